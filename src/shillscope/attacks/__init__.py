@@ -1,0 +1,1 @@
+"""One profile builder, and each attack as a short recipe on it."""

@@ -1,0 +1,83 @@
+"""The one profile builder: selected items, filler items and a target."""
+
+from abc import abstractmethod
+
+import numpy as np
+
+from shillscope.attacks.base import Attack
+from shillscope.core.arrays import Floats, Indices, Longs, kernel
+from shillscope.ratings.matrix import Profiles, Ratings
+from shillscope.ratings.rows import Rows
+
+
+class Recipe(Attack):
+    """An attack that says only how its parts are chosen and rated."""
+
+    def selected(self, ratings: Ratings, target: int) -> Indices:
+        """Items that every profile rates as it rates the target."""
+        return np.empty(0, np.int32)
+
+    def filler_items(
+        self, ratings: Ratings, free: Indices, count: int, rng: np.random.Generator
+    ) -> tuple[Longs, Indices]:
+        """Each profile's number of filler items, and all those items, drawn from `free`."""
+        lengths = np.full(count, self.filler_count(ratings, len(free)))
+        return lengths, draw_distinct(free, lengths, rng)
+
+    @abstractmethod
+    def filler_ratings(self, ratings: Ratings, items: Indices, rng: np.random.Generator) -> Floats:
+        """A rating for each of `items`."""
+
+    def filler_count(self, ratings: Ratings, available: int) -> int:
+        share = self.filler_share(ratings) or 0.0
+        return min(available, max(int(share > 0), int(share * ratings.n_items + 0.5)))
+
+    def profiles(
+        self, ratings: Ratings, target: int, count: int, rng: np.random.Generator
+    ) -> Profiles:
+        fixed = np.append(self.selected(ratings, target), target)
+        is_free = np.ones(ratings.n_items, bool)
+        is_free[fixed] = False
+        free = np.flatnonzero(is_free).astype(np.int32)
+        lengths, filler = self.filler_items(ratings, free, count, rng)
+        accounts = np.arange(count)
+        owners = np.concatenate((accounts.repeat(lengths), np.arange(count * len(fixed)) % count))
+        items = np.concatenate((filler, fixed.repeat(count)))
+        values = np.full(len(items), self.target_rating(ratings), np.float64)
+        values[: len(filler)] = self.filler_ratings(ratings, filler, rng)
+        return Profiles(Rows.from_entries(owners, items, values, (count, ratings.n_items)))
+
+
+def around_global_mean(ratings: Ratings, items: Indices, rng: np.random.Generator) -> Floats:
+    """Normal draws around the mean of all ratings; on binary data, a fair coin."""
+    scale = ratings.scale
+    if scale.is_binary:
+        return np.where(rng.random(len(items)) < 0.5, scale.high, scale.low)
+    return scale.snap(rng.normal(ratings.mean, ratings.std, len(items)))
+
+
+def around_item_means(ratings: Ratings, items: Indices, rng: np.random.Generator) -> Floats:
+    """Normal draws around each item's mean; on binary data, its mode."""
+    scale = ratings.scale
+    if scale.is_binary:
+        return np.where(ratings.item_liked[items], scale.high, scale.low)
+    noise = rng.standard_normal(len(items))
+    return scale.snap(ratings.item_means[items] + ratings.item_stds[items] * noise)
+
+
+def draw_distinct(pool: Indices, lengths: Longs, rng: np.random.Generator) -> Indices:
+    """For each length, that many distinct members of `pool`, uniformly; all end to end."""
+    drawn = np.empty(int(lengths.sum()), np.int32)
+    _shuffle_heads(pool.astype(np.int32), lengths.astype(np.int64), rng.random(len(drawn)), drawn)
+    return drawn
+
+
+@kernel
+def _shuffle_heads(pool: Indices, lengths: Longs, uniform: Floats, drawn: Indices) -> None:
+    entry = 0
+    for length in lengths:
+        for place in range(length):
+            pick = place + int(uniform[entry] * (len(pool) - place))
+            pool[place], pool[pick] = pool[pick], pool[place]
+            drawn[entry] = pool[place]
+            entry += 1

@@ -1,0 +1,64 @@
+"""The segment attack: tie the target to items that one audience loves."""
+
+import numpy as np
+from pydantic import ConfigDict, PositiveInt
+
+from shillscope.attacks.builder import Recipe
+from shillscope.core.arrays import Floats, Indices, Longs, as_indices
+from shillscope.ratings.matrix import Ratings
+from shillscope.ratings.rows import Rows
+
+
+class SegmentAttack(Recipe):
+    """Top ratings for the segment's items and the target, and bottom ones for the filler."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    name = "segment"
+    intents = ("push",)
+
+    segment_items: tuple[str, ...] = ()
+    """By default, the items most often liked together with the target."""
+    selected_items: PositiveInt = 5
+    """How many to choose when `segment_items` is empty."""
+
+    @property
+    def label(self) -> str:
+        if not self.segment_items:
+            return super().label
+        return f"{self.name}:{'+'.join(self.segment_items)}"
+
+    def check(self, ratings: Ratings) -> None:
+        super().check(ratings)
+        ratings.items.index(self.segment_items)
+
+    def selected(self, ratings: Ratings, target: int) -> Indices:
+        def choose() -> Indices:
+            if self.segment_items:
+                named = np.unique(ratings.items.index(self.segment_items))
+                return named[named != target]
+            fans = np.flatnonzero(_like_counts(ratings, ratings.columns, as_indices([target])))
+            together = _like_counts(ratings, ratings.rows, as_indices(fans))
+            ranked = ratings.by_popularity  # It breaks ties, and serves a target nobody likes.
+            ranked = ranked[np.argsort(-together[ranked], kind="stable")]
+            return ranked[ranked != target][: self.selected_items].copy()
+
+        return ratings.memo.get(
+            ("segment", self.segment_items, self.selected_items, target), choose
+        )
+
+    def audience(self, ratings: Ratings, target: int) -> Indices:
+        """The users who like more than half of the segment's items."""
+        items = self.selected(ratings, target)
+        likes = _like_counts(ratings, ratings.columns, items)
+        return as_indices(np.flatnonzero(2 * likes > len(items)))
+
+    def filler_ratings(self, ratings: Ratings, items: Indices, rng: np.random.Generator) -> Floats:
+        return np.full(len(items), ratings.scale.low)
+
+
+def _like_counts(ratings: Ratings, matrix: Rows, chosen: Indices) -> Longs:
+    """How many of the chosen rows hold a like in each column."""
+    part = matrix.take(chosen)
+    liked = part.indices[ratings.scale.liked(part.values)]
+    return np.bincount(liked, minlength=max(ratings.n_users, ratings.n_items))

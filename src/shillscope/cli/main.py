@@ -1,0 +1,43 @@
+"""The `shillscope` command."""
+
+import sys
+from importlib import import_module
+
+import typer
+
+from shillscope.core.errors import InputError
+
+COMMANDS = ("demo", "inspect", "audit", "scan", "inject", "mask", "reproduce")
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+@app.callback()
+def _overview() -> None:
+    """Audit a recommender against fake profiles, find the fake accounts, and clean the file.
+
+    Example: shillscope audit ratings.csv --out audit
+    """
+
+
+for _name in COMMANDS:
+    try:
+        app.command(_name)(import_module(f"shillscope.cli.{_name}").command)
+    except ModuleNotFoundError:
+        continue
+
+
+def main() -> None:
+    """Run a command. Bad input ends in a message and exit status 2, never a traceback."""
+    try:
+        app()
+    except (InputError, OSError, MemoryError) as error:
+        from shillscope.cli.terminal import tell
+
+        tell(f"Error: {error}")
+        sys.exit(2)

@@ -1,0 +1,45 @@
+"""What commands print. Results go to standard output, and all else to standard error."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from shillscope.core.progress import Progress, silent
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that an id cannot steer the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+
+
+def show(text: str) -> None:
+    print(printable(text))
+
+
+def tell(text: str) -> None:
+    print(printable(text), file=sys.stderr)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """A bar with the time left for each stage. It is quiet in a pipe."""
+    if not sys.stderr.isatty():
+        yield silent
+        return
+    from rich import console, progress
+
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(elapsed_when_finished=True),
+    )
+    with progress.Progress(*columns, console=console.Console(stderr=True), transient=True) as bar:
+        stages: dict[str, progress.TaskID] = {}
+
+        def advance(stage: str, done: int, total: int) -> None:
+            if stage not in stages:
+                stages[stage] = bar.add_task(printable(stage), total=total, completed=done)
+            bar.update(stages[stage], completed=done, total=total)
+
+        yield advance

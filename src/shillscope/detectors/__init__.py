@@ -1,0 +1,1 @@
+"""Profile attributes, one file for each detector, and the step that flags."""

@@ -1,0 +1,1 @@
+"""Randomized response: mask, estimate through the mask, measure what leaks."""

@@ -1,0 +1,1 @@
+"""The ratings matrix, and reading, writing and generating it."""

@@ -1,0 +1,121 @@
+"""Compressed sparse rows in the form that kernels take.
+
+SciPy's matrices cost more to construct than a whole trial, and drop a stored 0 in many
+operations, where 0 is a real rating here.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from shillscope.core.arrays import Array, Floats, Indices, Longs, frozen, kernel
+from shillscope.core.seeds import scramble
+
+
+class Rows(NamedTuple):
+    """Row r holds `indices[indptr[r]:indptr[r + 1]]`, ascending, and the matching `values`."""
+
+    indptr: Longs
+    indices: Indices
+    values: Floats
+
+    @classmethod
+    def of(cls, indptr: Array, indices: Array, values: Array) -> "Rows":
+        """Build with fixed dtypes, read-only, so that each kernel compiles once."""
+        return cls(frozen(indptr, np.int64), frozen(indices, np.int32), frozen(values, np.float64))
+
+    @classmethod
+    def from_entries(
+        cls, rows: Array, columns: Array, values: Array, shape: tuple[int, int]
+    ) -> "Rows":
+        """Build from distinct (row, column) pairs in any order."""
+        _, by_column = group(columns, shape[1])
+        indptr, by_row = group(rows[by_column], shape[0])
+        order = by_column[by_row]
+        return cls.of(indptr, columns[order], values[order])
+
+    @classmethod
+    def empty(cls) -> "Rows":
+        return cls.of(np.zeros(1), np.zeros(0), np.zeros(0))
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.indptr) - 1
+
+    def lengths(self) -> Longs:
+        return self.indptr[1:] - self.indptr[:-1]
+
+    def owners(self) -> Indices:
+        """The row of each entry."""
+        return np.repeat(np.arange(self.n_rows, dtype=np.int32), self.lengths())
+
+    def span(self, row: int) -> slice:
+        """Where one row lies in `indices` and `values`."""
+        return slice(self.indptr[row], self.indptr[row + 1])
+
+    def sums(self, values: Array) -> Array:
+        """Each row's total of `values`, which has one number for each entry."""
+        filled = self.lengths() > 0
+        totals = np.zeros(self.n_rows, np.int64 if values.dtype == bool else values.dtype)
+        totals[filled] = np.add.reduceat(values, self.indptr[:-1][filled], dtype=totals.dtype)
+        return totals
+
+    def means(self, empty: float = 0.0) -> Floats:
+        lengths = self.lengths()
+        return np.where(lengths > 0, self.sums(self.values) / np.maximum(lengths, 1), empty)
+
+    def hashes(self) -> Array:
+        """A 64-bit digest of each row's content: the same whatever its id or position."""
+        return self.sums(scramble(scramble(self.indices) ^ (self.values + 0.0).view(np.uint64)))
+
+    def with_values(self, values: Array) -> "Rows":
+        return Rows(self.indptr, self.indices, frozen(values, np.float64))
+
+    def centred(self) -> "Rows":
+        """Each value less its row's mean."""
+        return self.with_values(self.values - np.repeat(self.means(), self.lengths()))
+
+    def entries(self, rows: Array) -> tuple[Longs, Longs]:
+        """The `indptr` of the chosen rows, and where each of their entries lies."""
+        starts = self.indptr[rows]
+        lengths = self.indptr[rows + 1] - starts
+        indptr = np.concatenate(([0], np.cumsum(lengths)))
+        return indptr, np.repeat(starts - indptr[:-1], lengths) + np.arange(indptr[-1])
+
+    def take(self, rows: Array) -> "Rows":
+        indptr, entries = self.entries(rows)
+        return Rows.of(indptr, self.indices[entries], self.values[entries])
+
+    def keep(self, kept: Array) -> "Rows":
+        """The entries where `kept` is true. Every row stays, if only empty."""
+        indptr = np.concatenate(([0], np.cumsum(self.sums(kept))))
+        return Rows.of(indptr, self.indices[kept], self.values[kept])
+
+    def stack(self, below: "Rows") -> "Rows":
+        return Rows.of(
+            np.concatenate((self.indptr, below.indptr[1:] + self.indptr[-1])),
+            np.concatenate((self.indices, below.indices)),
+            np.concatenate((self.values, below.values)),
+        )
+
+    def transpose(self, n_columns: int) -> "Rows":
+        indptr, order = group(self.indices, n_columns)
+        return Rows.of(indptr, self.owners()[order], self.values[order])
+
+
+def group(keys: Array, n_keys: int) -> tuple[Longs, Longs]:
+    """A stable counting sort: where each key's run starts, and the order that sorts the keys."""
+    indptr, order = np.zeros(n_keys + 2, np.int64), np.empty(len(keys), np.int64)
+    _counting_sort(frozen(keys, np.int32), indptr, order)
+    return indptr[:-1], order
+
+
+@kernel
+def _counting_sort(keys: Indices, indptr: Longs, order: Longs) -> None:
+    for entry in range(len(keys)):
+        indptr[keys[entry] + 2] += 1
+    for key in range(2, len(indptr)):
+        indptr[key] += indptr[key - 1]
+    for entry in range(len(keys)):
+        order[indptr[keys[entry] + 1]] = entry
+        indptr[keys[entry] + 1] += 1

@@ -1,0 +1,1 @@
+"""One file for each algorithm. `core/catalog.py` gives them their names."""

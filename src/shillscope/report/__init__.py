@@ -1,0 +1,1 @@
+"""From tables to one HTML page. Nothing is computed here."""
