@@ -1,0 +1,31 @@
+"""`shillscope inspect`."""
+
+import json
+from typing import Annotated
+
+import typer
+
+from shillscope.cli.reading import RatingsFile, Reading, load, reads_ratings
+from shillscope.cli.terminal import show
+
+
+@reads_ratings
+def command(
+    file: RatingsFile,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    *,
+    reading: Reading,
+) -> None:
+    """Show how a file is read and what it holds.
+
+    Example: shillscope inspect ratings.csv
+    """
+    from shillscope.ratings.overview import overview, overview_lines
+
+    ratings = load(file, reading)
+    if as_json:
+        show(json.dumps(overview(ratings), indent=2))
+        return
+    lines = overview_lines(ratings)
+    width = max(map(len, lines))
+    show("\n".join(f"{label:<{width}}  {text}" for label, text in lines.items()))

@@ -1,0 +1,35 @@
+"""Result tables: a CSV that is safe in a spreadsheet, and a Parquet twin with every id exact."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import polars as pl
+
+# A formula starts with one of these signs. Spreadsheets in many countries split a .csv at
+# semicolons or tabs whatever its quotes say, so a cell can also start after one of those.
+_FORMULA = r"""(^|[;\t\r\n])([\s"]*[=+\-@])"""
+
+
+def write_table(frame: pl.DataFrame, folder: Path, name: str) -> None:
+    """Write `name.csv` and `name.parquet`. In the CSV, a would-be formula gets an apostrophe."""
+    lists = [column for column, dtype in frame.schema.items() if dtype == pl.List]
+    flat = frame.with_columns(
+        pl.col(lists).cast(pl.List(pl.String)).list.join(", "),
+        pl.col(pl.Categorical, pl.Enum).cast(pl.String),
+        pl.col(pl.Float32, pl.Float64).fill_nan(None),
+    )
+    text = pl.col(pl.String)
+    guarded = text.str.replace_all(_FORMULA, "${1}'${2}").str.replace(r"^[\t\r]", "'${0}")
+    with writing():
+        flat.with_columns(guarded).write_csv(folder / f"{name}.csv")
+        frame.write_parquet(folder / f"{name}.parquet")
+
+
+@contextmanager
+def writing() -> Iterator[None]:
+    """Polars reports a full disk in its own way. Make that the `OSError` it is."""
+    try:
+        yield
+    except pl.exceptions.ComputeError as error:
+        raise OSError(f"Could not write the output: {error}") from error
