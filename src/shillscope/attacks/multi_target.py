@@ -1,0 +1,56 @@
+"""A campaign that serves many targets, so that no one item ties all its accounts together."""
+
+import numpy as np
+from pydantic import PositiveInt
+
+from shillscope.attacks.camouflage import Wrapped, Wrapper
+from shillscope.attacks.lookalike import PopularityMatchedAttack
+from shillscope.core.arrays import Indices, as_indices
+from shillscope.core.seeds import stream
+from shillscope.core.settings import Share
+from shillscope.ratings.matrix import Profiles, Ratings
+from shillscope.ratings.rows import Rows
+
+
+class MultiTargetAttack(Wrapper):
+    """Each account rates its own random part of the campaign's targets."""
+
+    name = "multi-target"
+
+    base: Wrapped = PopularityMatchedAttack()
+    targets: PositiveInt = 10
+    """How many items the campaign serves, the given target among them."""
+    overlap: Share = 0.5
+    """The share of them that each account rates: at least one."""
+
+    def campaign(self, ratings: Ratings, target: int) -> Indices:
+        """The target, then items like it in popularity and in being liked or not."""
+
+        def choose() -> Indices:
+            fame = np.log1p(ratings.item_counts)
+            unlike = ratings.item_liked != ratings.item_liked[target]
+            shuffled = stream(0, "campaign", target).permutation(ratings.n_items)
+            # Counts within about a third of each other are as good as equal.
+            distance = (np.abs(fame - fame[target]) // 0.3 + 3 * unlike)[shuffled]
+            nearest = shuffled[np.argsort(distance, kind="stable")[: self.targets]]
+            return as_indices([target, *nearest[nearest != target][: self.targets - 1]])
+
+        return ratings.memo.get(("campaign", self.targets, target), choose)
+
+    def profiles(
+        self, ratings: Ratings, target: int, count: int, rng: np.random.Generator
+    ) -> Profiles:
+        targets = self.campaign(ratings, target)
+        cover = self.inner().profiles(ratings, target, count, rng).rows
+        cover = cover.keep(~np.isin(cover.indices, targets))
+        each = max(1, int(self.overlap * len(targets) + 0.5))
+        draws = rng.random((count, len(targets)))
+        draws[:1, 0] = -1  # However few the accounts, one of them serves the given target.
+        served = targets[np.argsort(draws, axis=1)[:, :each]].ravel()
+        rows = Rows.from_entries(
+            np.append(cover.owners(), np.arange(count).repeat(each)),
+            np.append(cover.indices, served),
+            np.append(cover.values, np.full(len(served), self.target_rating(ratings))),
+            (count, ratings.n_items),
+        )
+        return Profiles(rows)

@@ -1,0 +1,33 @@
+"""A labelled test set: fake profiles hidden among the real ones."""
+
+import numpy as np
+
+from shillscope.attacks.timing import with_times
+from shillscope.core.arrays import Array, Longs
+from shillscope.ratings.matrix import Profiles, Ratings
+from shillscope.ratings.rows import Rows
+from shillscope.ratings.sample import numbered
+
+
+def plant(ratings: Ratings, profiles: Profiles, rng: np.random.Generator) -> tuple[Ratings, Array]:
+    """The ratings with the profiles among them, and each user's label: 1 fake, 0 genuine."""
+    planted, sources = shuffle_in(ratings, profiles, rng)
+    return planted, (sources >= ratings.n_users).astype(np.int8)
+
+
+def shuffle_in(
+    ratings: Ratings, profiles: Profiles, rng: np.random.Generator
+) -> tuple[Ratings, Longs]:
+    """All users in a random order under new ids, and where each is in `ratings.extend(profiles)`.
+
+    Items keep their ids and positions. Profiles that lack the times the data has get `spread` ones.
+    """
+    if profiles.times is None:
+        profiles = with_times(profiles, ratings, "spread", rng)
+    joined = ratings.extend(profiles)
+    sources = rng.permutation(joined.n_users)
+    indptr, entries = joined.rows.entries(sources)
+    rows = Rows.of(indptr, joined.rows.indices[entries], joined.rows.values[entries])
+    times = None if joined.times is None else joined.times[entries]
+    users = numbered("user", joined.n_users)
+    return Ratings(users, ratings.items, rows, ratings.scale, times), sources

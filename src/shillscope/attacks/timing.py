@@ -1,0 +1,112 @@
+"""Times for fake ratings, copied from the sessions of real users."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from shillscope.attacks.base import Timing
+from shillscope.core.arrays import Floats, Longs
+from shillscope.ratings.matrix import NO_TIME, Profiles, Ratings
+from shillscope.ratings.rows import Rows
+
+DAY = 86_400
+LONGEST_PAUSE = 300
+"""Seconds between two ratings of an account in a burst."""
+
+
+@dataclass(frozen=True)
+class _History:
+    """The timed ratings of real users."""
+
+    rows: Rows
+    times: Longs
+    donors: Longs
+    """The users with any, shortest profile first."""
+    lengths: Longs
+    sign_ups: Longs
+    """Their first times, ascending."""
+    last: int
+    tick: int
+    """The clock's resolution: 86,400 if the data has only dates."""
+
+    @property
+    def period(self) -> int:
+        return self.last - int(self.sign_ups[0])
+
+
+def with_times(
+    profiles: Profiles, ratings: Ratings, timing: Timing, rng: np.random.Generator
+) -> Profiles:
+    """The profiles with times inside the data's period, or unchanged if the data has none.
+
+    `spread` signs accounts up when real users did; `burst` packs all ratings into one day.
+    """
+    history = ratings.memo.get("timing history", lambda: _history(ratings))
+    rows = profiles.rows
+    if history is None or not len(rows.values):
+        return profiles
+    lengths = rows.lengths()[rows.lengths() > 0]
+    shapes = _borrow_sessions(history, lengths, rng)
+    times = (_spread if timing == "spread" else _burst)(history, shapes, lengths, rng)
+    # Times ascend within an account, and so do its items: they must not go together.
+    return replace(profiles, times=times[np.argsort(rows.owners() + rng.random(len(times)))])
+
+
+def _history(ratings: Ratings) -> _History | None:
+    if ratings.times is None or not (timed := ratings.times != NO_TIME).any():
+        return None
+    rows, times = ratings.rows, ratings.times
+    if not timed.all():
+        rows, times = rows.keep(timed), times[timed]
+    lengths = rows.lengths()
+    users = np.flatnonzero(lengths)
+    sign_ups = np.minimum.reduceat(times, rows.indptr[users])
+    donors = users[np.lexsort((sign_ups, lengths[users]))]
+    tick = int(np.gcd.reduce(times - times[0])) or 1
+    return _History(rows, times, donors, lengths[donors], np.sort(sign_ups), int(times.max()), tick)
+
+
+def _borrow_sessions(history: _History, lengths: Longs, rng: np.random.Generator) -> Longs:
+    """For each account, ascending times taken evenly from a real user of about its length."""
+    reach = max(10, len(history.donors) // 50)
+    low = np.maximum(np.searchsorted(history.lengths, lengths) - reach, 0)
+    high = np.searchsorted(history.lengths, lengths, side="right") + reach
+    # The shortest profiles cannot lend a session, nor the longest stand in for the shortest.
+    low = np.maximum(low, np.searchsorted(history.lengths, min(2, history.lengths[-1])))
+    high = np.clip(high, low + 1, len(history.donors))
+    indptr, entries = history.rows.entries(history.donors[rng.integers(low, high)])
+    lent, times = np.diff(indptr), history.times[entries]
+    times = times[np.lexsort((times, np.arange(len(lent)).repeat(lent)))]
+    place = np.arange(lengths.sum()) - _starts(lengths).repeat(lengths)
+    share = (place + rng.random(len(lengths)).repeat(lengths)) / lengths.repeat(lengths)
+    return times[indptr[:-1].repeat(lengths) + (share * lent.repeat(lengths)).astype(np.int64)]
+
+
+def _spread(history: _History, times: Longs, lengths: Longs, rng: np.random.Generator) -> Longs:
+    starts = _starts(lengths)
+    first, last = times[starts], times[starts + lengths - 1]
+    early_enough = np.searchsorted(history.sign_ups, history.last - (last - first), side="right")
+    shift = history.sign_ups[rng.integers(early_enough)] - first
+    # Whole days keep the time of day, and keep an account off the second of a real sign-up.
+    unit = np.lcm(DAY, history.tick) if history.period > 30 * DAY else history.tick
+    earliest, latest = -((first - history.sign_ups[0]) // unit), (history.last - last) // unit
+    steps = np.clip(shift // unit + rng.integers(-3, 5, len(shift)), earliest, latest)
+    return times + (steps * unit).repeat(lengths)
+
+
+def _burst(history: _History, times: Longs, lengths: Longs, rng: np.random.Generator) -> Longs:
+    window = min(DAY, history.period // 30)
+    starts = _starts(lengths)
+    clock = np.cumsum(np.clip(np.diff(times, prepend=times[0]), 0, LONGEST_PAUSE))
+    elapsed: Floats = clock - clock[starts].repeat(lengths)
+    needed = elapsed[starts + lengths - 1]
+    taken = np.minimum(needed, window / 2)
+    begins = rng.random(len(lengths)) * (window - taken)
+    offsets = begins.repeat(lengths) + elapsed * (taken / np.maximum(needed, 1)).repeat(lengths)
+    opening = min(int(rng.choice(history.sign_ups)), history.last - window)
+    opening -= (opening - history.last) % history.tick
+    return opening + (offsets // history.tick).astype(np.int64) * history.tick
+
+
+def _starts(lengths: Longs) -> Longs:
+    return np.cumsum(lengths) - lengths
