@@ -1,0 +1,98 @@
+"""What a curious server can work out: which groups of votes each user flipped.
+
+A true vote is a like with odds of (the item's odds) × (the user's leniency). EM alternates between
+the items' odds and, for each user, the posterior over their leniency and each of their flips.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import expit, logit, softmax
+
+from shillscope.core.arrays import Floats
+from shillscope.privacy.mask import Mask, turned
+from shillscope.ratings.matrix import Ratings
+
+LENIENCIES = np.linspace(-2.4, 2.4, 7)
+"""The log-odds that a user may add to every item. Their prior is standard normal."""
+PRIOR_VOTES = 4.0
+"""Each item starts with this many votes at the overall share of likes."""
+MOST_ROUNDS = 40
+SETTLED = 2e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Decoding:
+    votes: Ratings
+    """The likeliest votes before the flips. False votes stay among them."""
+    flipped: Floats
+    """For each entry of `votes.rows`, the probability that it was flipped."""
+
+
+def decode(reported: Ratings, mask: Mask) -> Decoding:
+    """Estimate the flips from the reported votes and the mask's public settings alone."""
+    mask.check_reported(reported)
+
+    def run() -> Decoding:
+        if mask.theta in (0, 1) or not len(reported):
+            flipped = np.full(len(reported), 1 - mask.theta)
+        else:
+            flipped = _Flips(reported, mask).estimate()
+        values = turned(reported.rows.values, flipped > 0.5, reported)
+        return Decoding(replace(reported, rows=reported.rows.with_values(values)), flipped)
+
+    return reported.memo.get(("decoding", mask.label), run)
+
+
+class _Flips:
+    """The EM. `kept` holds, for each cell, the probability that it was not flipped."""
+
+    def __init__(self, reported: Ratings, mask: Mask) -> None:
+        self.reported, self.prior = reported, logit(mask.theta)
+        self.cells, keys = mask.cells(reported.rows, reported)
+        self.users, self.groups = np.divmod(keys, mask.groups)
+        self.items = reported.rows.indices.astype(np.intp)
+        self.signs = np.where(reported.scale.liked(reported.rows.values), 1.0, -1.0)
+        self.balances = self._by_cell(self.signs)
+        self.sizes = np.bincount(self.cells, minlength=len(keys))
+        self.voted = reported.sparse(np.ones(len(reported)))
+        self.others = reported.item_counts[self.items] - 1 + PRIOR_VOTES
+
+    def estimate(self) -> Floats:
+        # Trusting the reports at first gives EM a start even at theta 0.5.
+        kept = np.full(len(self.sizes), float(self.prior >= 0))
+        for _ in range(MOST_ROUNDS):
+            before, kept = kept, self._right_way_up(self._expect(*self._maximise(kept)))
+            if np.abs(kept - before) @ self.sizes < SETTLED * len(self.signs):
+                break
+        return 1 - kept[self.cells]
+
+    def _maximise(self, kept: Floats) -> tuple[Floats, Floats]:
+        """Each item's log-odds, and each cell's agreement with the other users' log-odds."""
+        votes = (2 * kept - 1).take(self.cells) * self.signs
+        totals = np.bincount(self.items, votes, self.reported.n_items)
+        totals += PRIOR_VOTES * votes.sum() / (len(votes) + 2)
+        odds = 2 * np.arctanh(totals / (self.reported.item_counts + PRIOR_VOTES))
+        # A vote is left out of its own item's odds, or a rare item would confirm any guess.
+        without = 2 * np.arctanh((totals.take(self.items) - votes) / self.others)
+        return odds, self._by_cell(without * self.signs)
+
+    def _expect(self, odds: Floats, agreement: Floats) -> Floats:
+        halves = (odds[:, None] + LENIENCIES) / 2
+        fit = -(self.voted @ np.logaddexp(halves, -halves)) - LENIENCIES**2 / 2
+        evidence = self.prior + agreement + LENIENCIES[:, None] * self.balances
+        for level, half in enumerate(evidence / 2):
+            fit[:, level] += np.bincount(self.users, np.logaddexp(half, -half), len(fit))
+        return (softmax(fit, axis=1)[self.users].T * expit(evidence)).sum(axis=0)
+
+    def _right_way_up(self, kept: Floats) -> Floats:
+        """A group's mirror image fits the votes as well. Theta tells them apart, or failing
+        that, the fact that people mostly vote on what they like."""
+        lean = np.where(self.sizes > 0, 2 * kept - 1, 0)
+        support = self.prior * np.bincount(self.groups, lean)
+        if abs(self.prior) < 0.1:
+            support += 2 * np.sign(np.bincount(self.groups, lean * self.balances))
+        return np.where(support[self.groups] < 0, 1 - kept, kept)
+
+    def _by_cell(self, values: Floats) -> Floats:
+        return np.bincount(self.cells, values, len(self.users))
