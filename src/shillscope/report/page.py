@@ -1,0 +1,84 @@
+"""One self-contained HTML page that opens with its verdict."""
+
+import base64
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
+from importlib.resources import files
+from pathlib import Path
+
+import jinja2
+from markupsafe import Markup, escape
+
+from shillscope.ratings.matrix import Ratings
+from shillscope.report.blocks import Block, Facts, Section, Stat, Tone
+
+
+@dataclass(frozen=True)
+class Page:
+    kind: str
+    """Such as `Scan report`."""
+    headline: str
+    """The verdict, in one plain sentence."""
+    sections: Sequence[Section]
+    lead: str = ""
+    subject: str = ""
+    """What was studied: the file's name and size."""
+    tone: Tone = "neutral"
+    stats: Sequence[Stat] = ()
+    opening: Sequence[Block | None] = ()
+    """Blocks that belong with the verdict, above the first section."""
+
+    def html(self) -> str:
+        script = _asset("page.js")
+        digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+        return _template().render(
+            page=self,
+            style=_asset("page.css"),
+            script=script,
+            script_digest=digest,
+            version=version("shillscope"),
+        )
+
+    def write(self, folder: Path) -> None:
+        (folder / "report.html").write_text(self.html(), encoding="utf-8")
+
+    def _repr_html_(self) -> str:
+        """The page in a frame of its own, so that its styles and a notebook's do not mix."""
+        return (
+            f'<iframe title="{escape(self.kind)}" sandbox="allow-scripts allow-downloads" '
+            'style="width:100%;height:720px;border:1px solid #dde2e8;border-radius:8px" '
+            f'srcdoc="{escape(self.html())}"></iframe>'
+        )
+
+
+def subject_of(ratings: Ratings) -> str:
+    """The file's name and size, for `Page.subject`."""
+    path = ratings.origin and ratings.origin.path
+    size = f"{len(ratings):,} ratings · {ratings.n_users:,} users · {ratings.n_items:,} items"
+    return f"{path.name} · {size}" if path else size
+
+
+def reading_section(ratings: Ratings) -> Section:
+    """The last section of every report."""
+    facts = ratings.origin.facts if ratings.origin else {"Ratings": subject_of(ratings)}
+    return Section("How the data was read", [Facts(facts)])
+
+
+def _asset(name: str) -> Markup:
+    return Markup((files(__package__) / "templates" / name).read_text(encoding="utf-8"))
+
+
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["kind"] = lambda block: type(block).__name__
+    return environment.get_template("page.html")
