@@ -1,0 +1,57 @@
+"""Weighted matrix factorization for clicks and purchases (Hu, Koren and Volinsky, 2008)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import Field, PositiveFloat
+
+from shillscope.core.arrays import Floats, Longs
+from shillscope.ratings.matrix import Ratings
+from shillscope.ratings.rows import Rows
+from shillscope.ratings.scale import Scale
+from shillscope.recommenders.als import Factorization
+from shillscope.recommenders.base import Grid
+from shillscope.recommenders.likes import LearnsFromLikes, likes_in
+
+
+class ImplicitMF(LearnsFromLikes, Factorization):
+    """Fits 1 to each like with weight 1 + `alpha`, and 0 to every other pair with weight 1."""
+
+    name = "implicit-mf"
+
+    factors: int = Field(16, ge=1, le=256)
+    regularization: PositiveFloat = 20.0
+    alpha: PositiveFloat = 2.0
+
+    def objective(self, ratings: Ratings) -> "LikeError":
+        ridge = np.eye(self.factors) * self.regularization / self.alpha
+        return LikeError(ratings.scale, self.alpha, ridge)
+
+
+@dataclass(frozen=True)
+class LikeError:
+    """The `Objective` on likes, divided by alpha so that each like has weight 1."""
+
+    scale: Scale
+    alpha: float
+    ridge: Floats
+    limit: float = np.inf
+
+    def signal(self, rows: Rows) -> Rows:
+        return likes_in(rows, self.scale)
+
+    def start(self, noise: Floats) -> Floats:
+        return 0.1 * noise
+
+    def design(self, fits: Floats) -> Floats:
+        return np.column_stack((fits, np.full(len(fits), 1 / self.alpha)))
+
+    def unrated(self, fits: Floats) -> Floats:
+        return fits.T @ fits / self.alpha
+
+    def including(self, added: Rows) -> "LikeError":
+        return self
+
+    def grid(self, users: Floats, items: Floats, item_counts: Longs) -> Grid:
+        scores = users @ items.T
+        return Grid(scores, scores, item_counts > 0)
