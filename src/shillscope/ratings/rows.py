@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shillscope.core.arrays import Array, Floats, Indices, Longs, frozen, kernel
+from shillscope.core.arrays import Array, Floats, Indices, Longs, frozen
 from shillscope.core.seeds import scramble
 
 
@@ -105,17 +105,8 @@ class Rows(NamedTuple):
 
 def group(keys: Array, n_keys: int) -> tuple[Longs, Longs]:
     """A stable counting sort: where each key's run starts, and the order that sorts the keys."""
+    from shillscope.ratings.sorting import counting_sort  # Reading a file needs no Numba.
+
     indptr, order = np.zeros(n_keys + 2, np.int64), np.empty(len(keys), np.int64)
-    _counting_sort(frozen(keys, np.int32), indptr, order)
+    counting_sort(frozen(keys, np.int32), indptr, order)
     return indptr[:-1], order
-
-
-@kernel
-def _counting_sort(keys: Indices, indptr: Longs, order: Longs) -> None:
-    for entry in range(len(keys)):
-        indptr[keys[entry] + 2] += 1
-    for key in range(2, len(indptr)):
-        indptr[key] += indptr[key - 1]
-    for entry in range(len(keys)):
-        order[indptr[keys[entry] + 1]] = entry
-        indptr[keys[entry] + 1] += 1

@@ -1,0 +1,156 @@
+"""Item-based collaborative filtering with adjusted cosine similarity."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import PositiveInt
+
+from shillscope.core.arrays import Floats, Indices, Longs, kernel
+from shillscope.core.memo import Memo
+from shillscope.core.threads import cores
+from shillscope.ratings.matrix import Ratings
+from shillscope.ratings.rows import Rows
+from shillscope.recommenders.base import TILE_CELLS, Grid
+from shillscope.recommenders.evidence import NeighbourhoodModel, NeighbourhoodRecommender
+from shillscope.recommenders.neighbours import NO_PEERS, NO_SEATS, Votes, key_of, seat
+
+_CHUNK_CELLS = 1 << 16
+"""Similarities are made, sorted and used in pieces that stay in the processor's cache."""
+_NO_SUMS = np.zeros((0, 0, 4))
+
+
+class ItemKNN(NeighbourhoodRecommender):
+    """The weighted mean of the user's own ratings of the `k` most similar items."""
+
+    name = "item-knn"
+
+    k: PositiveInt = 20
+
+    def fit(self, ratings: Ratings) -> "ItemKNNModel":
+        self.check(ratings)
+        return ItemKNNModel(self, ratings)
+
+
+class _Audience(NamedTuple):
+    """Some users' ratings. Only the items among them can be neighbours: those are the peers."""
+
+    means: Floats
+    peer_of: Indices
+    """For each item, its place among the peers, or -1."""
+    held: Rows
+    """For each peer, the users' offsets from their means."""
+
+
+class ItemKNNModel(NeighbourhoodModel):
+    recommender: ItemKNN
+
+    def __init__(self, recommender: ItemKNN, base: Ratings) -> None:
+        super().__init__(recommender, base)
+        self._audiences = Memo(8)
+        self._wide = Memo(3)
+        self._narrow = Memo(8)
+
+    def tile_shape(self, n_users: int, n_items: int) -> tuple[int, int]:
+        # Similarities cost the most and serve every user, so tiles are tall.
+        height = min(n_users, 1 << 14)
+        depth = height if self.injected is None else max(height, self.base.n_items)
+        return height, max(1, min(TILE_CELLS // depth, -(-n_items // (4 * cores()))))
+
+    def grid(self, users: Indices, items: Indices) -> Grid:
+        key = self.cache_key(users)
+        audience = self._audiences.get(key, lambda: self._audience(users))
+        n_peers = audience.held.n_rows
+        if self.injected is None:
+            source = (self.base.rows, self.base.columns, self.base.user_means)
+        else:
+            cache = self._narrow if len(items) == 1 else self._wide
+            sums, before = cache.get((key, items.tobytes()), lambda: self._before(audience, items))
+            source = (self.newcomers, self.newcomers_by_item, self.newcomers.means())
+        votes = Votes.none(len(items), len(users))
+        height = max(1, _CHUNK_CELLS // max(n_peers, 1))
+        for first in range(0, len(items), height):
+            part = slice(first, first + height)
+            if self.injected is None:
+                keys, earlier = np.zeros((len(items[part]), n_peers), np.int64), _NO_SUMS
+            else:
+                keys, earlier = before[part].copy(), sums[part]
+            self._update(items[part], source, audience, earlier, False, keys)
+            keys.sort(axis=1)
+            seat(first, keys, NO_PEERS, audience.held, self.recommender.k, votes, NO_SEATS)
+        by_user = Votes(votes.total.T, votes.weight.T, votes.count.T)
+        return self.answer(audience.means, by_user, items)
+
+    def _audience(self, users: Indices) -> _Audience:
+        queries = self.profiles_of(users)
+        peers, places = np.unique(queries.indices, return_inverse=True)
+        peer_of = np.full(self.base.n_items, -1, np.int32)
+        peer_of[peers] = np.arange(len(peers))
+        offsets = Rows.of(queries.indptr, places, queries.centred().values)
+        return _Audience(queries.means(self.base.mean), peer_of, offsets.transpose(len(peers)))
+
+    def _before(self, audience: _Audience, items: Indices) -> tuple[Floats, Longs]:
+        """The sums and keys over the base users, which every injection adds to."""
+        shape = (len(items), audience.held.n_rows)
+        sums, keys = np.zeros((*shape, 4)), np.zeros(shape, np.int64)
+        source = (self.base.rows, self.base.columns, self.base.user_means)
+        self._update(items, source, audience, sums, True, keys)
+        return sums, keys
+
+    def _update(
+        self,
+        items: Indices,
+        source: tuple[Rows, Rows, Floats],
+        audience: _Audience,
+        sums: Floats,
+        record: bool,
+        keys: Longs,
+    ) -> None:
+        scratch = np.zeros((keys.shape[1], 4)), np.empty(keys.shape[1] + 1, np.int32)
+        flat = (1e-9 * self.base.scale.span) ** 2
+        _add_raters(items, *source, audience.peer_of, flat, sums, record, keys, *scratch)
+
+
+@kernel
+def _add_raters(
+    items: Indices,
+    rows: Rows,
+    columns: Rows,
+    means: Floats,
+    peer_of: Indices,
+    flat: float,
+    sums: Floats,
+    record: bool,
+    keys: Longs,
+    added: Floats,
+    touched: Indices,
+) -> None:
+    """Renew the key of each (item, peer) pair that these raters share, on top of any `sums`."""
+    indptr, indices, values = rows
+    for row in range(len(items)):
+        met = 0
+        for own in range(columns.indptr[items[row]], columns.indptr[items[row] + 1]):
+            user = columns.indices[own]
+            mean = means[user]
+            x = columns.values[own] - mean
+            for entry in range(np.uint64(indptr[user]), np.uint64(indptr[user + 1])):
+                peer, y = peer_of[np.uint32(indices[entry])], values[entry] - mean
+                if peer >= 0:
+                    touched[met] = peer
+                    met += added[peer, 0] == 0
+                    added[peer, 0] += 1
+                    added[peer, 1] += x * x
+                    added[peer, 2] += y * y
+                    added[peer, 3] += x * y
+        for place in range(met):
+            peer = touched[place]
+            if sums.size:
+                for part in range(4):
+                    added[peer, part] += sums[row, peer, part]
+                    if record:
+                        sums[row, peer, part] = added[peer, part]
+            n, xx, yy, xy = added[peer, 0], added[peer, 1], added[peer, 2], added[peer, 3]
+            for part in range(4):
+                added[peer, part] = 0
+            usable = n >= 2 and xy > 0 and xx > flat and yy > flat
+            keys[row, peer] = key_of(xy / math.sqrt(xx * yy), n, peer) if usable else 0

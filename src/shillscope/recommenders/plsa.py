@@ -1,0 +1,69 @@
+"""Segments from probabilistic latent semantic analysis."""
+
+import numpy as np
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from shillscope.core.arrays import Array, Bools, vector_kernel
+from shillscope.ratings.matrix import Ratings
+from shillscope.ratings.rows import Rows
+from shillscope.recommenders.segments import SegmentRecommender
+
+_TINY = np.float32(1e-12)
+"""Keeps probabilities clear of subnormal numbers, which are a hundred times slower."""
+_LANES = 32
+"""Factors are padded with zeros to a multiple of this, so that loops are all SIMD."""
+_FOLD_IN_ITERATIONS = 8
+
+
+class PLSA(SegmentRecommender):
+    """Rating-weighted EM on P(z), P(u|z) and P(i|z). Each factor z makes one segment."""
+
+    name = "plsa"
+
+    factors: int = Field(30, ge=1, le=1000)
+    threshold: PositiveFloat = 5.0
+    """A user joins each segment where P(u|z) exceeds this multiple of its average."""
+    iterations: PositiveInt = 20
+
+    def segment(self, rows: Rows, base: Ratings, earlier: Array | None) -> tuple[Bools, Array]:
+        scale = base.scale
+        shift = 0.0 if scale.low > 0 else (scale.step or scale.span / 4) - scale.low
+        weights = rows.with_values(rows.values + shift)
+        width = -(-self.factors // _LANES) * _LANES
+        real = (np.arange(width) < self.factors).astype(np.float32)
+        # Expected weights by user and by item. Normalised, they are P(u|z) P(z) and P(i|z).
+        by_user = (self.start(rows, width) ** 4).astype(np.float32) * real
+        known = np.zeros((base.n_items, width), np.float32) if earlier is None else earlier
+        by_item = known + _TINY
+        for _ in range(self.iterations if earlier is None else _FOLD_IN_ITERATIONS):
+            by_item *= real / by_item.sum(axis=0)
+            spread = np.zeros_like(by_item)
+            _expect(weights, by_user, by_item, spread, np.empty(width, np.float32))
+            by_item *= spread
+            by_item += known + _TINY
+        user_given_z = (by_user / by_item.sum(axis=0))[:, : self.factors]
+        n_users = rows.n_rows + (0 if earlier is None else base.n_users)
+        members = user_given_z > self.threshold / n_users
+        members[np.arange(rows.n_rows), user_given_z.argmax(axis=1)] = True
+        return members, by_item
+
+
+@vector_kernel
+def _expect(weights: Rows, by_user: Array, item_given_z: Array, spread: Array, own: Array) -> None:
+    """One EM step. It renews `by_user`; `item_given_z` times `spread` is the items' share."""
+    indptr, indices, values = weights
+    for user in range(len(by_user)):
+        mix = by_user[user]
+        for z in range(len(own)):
+            own[z] = 0
+        for entry in range(np.uint64(indptr[user]), np.uint64(indptr[user + 1])):
+            item = np.uint32(indices[entry])
+            likelihood = np.float32(1e-30)
+            for z in range(len(own)):
+                likelihood += mix[z] * item_given_z[item, z]
+            ratio = np.float32(values[entry]) / likelihood
+            for z in range(len(own)):
+                own[z] += ratio * item_given_z[item, z]
+                spread[item, z] += ratio * mix[z]
+        for z in range(len(own)):
+            mix[z] = mix[z] * own[z] + _TINY
