@@ -26,6 +26,14 @@ def write_table(frame: pl.DataFrame, folder: Path, name: str) -> None:
         frame.write_parquet(folder / f"{name}.parquet")
 
 
+def write_exact(frame: pl.DataFrame, path: Path) -> None:
+    """A CSV for programs to read: every text as it is, in quotes if it needs them."""
+    text = frame.select(pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String))
+    padded = any(column.str.contains(r"^\s|\s$").any() for column in text)
+    with writing():
+        frame.write_csv(path, quote_style="non_numeric" if padded else "necessary")
+
+
 @contextmanager
 def writing() -> Iterator[None]:
     """Polars reports a full disk in its own way. Make that the `OSError` it is."""

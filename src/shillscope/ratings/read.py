@@ -1,0 +1,120 @@
+"""Ratings from a file or a data frame. `docs/input-formats.md` gives the rules."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from shillscope.core.arrays import Floats, Longs
+from shillscope.core.errors import InputError
+from shillscope.core.outputs import file_hash
+from shillscope.ratings.matrix import NO_TIME, Ratings
+from shillscope.ratings.origin import Origin
+from shillscope.ratings.reading import names
+from shillscope.ratings.reading.account import Account
+from shillscope.ratings.reading.assemble import assemble
+from shillscope.ratings.reading.columns import Long, Wide, find_layout
+from shillscope.ratings.reading.entries import Coded, read_entries
+from shillscope.ratings.reading.formats import open_table
+from shillscope.ratings.reading.options import Options
+from shillscope.ratings.reading.side_files import read_item_groups, read_labels, read_titles
+from shillscope.ratings.reading.table import Table
+from shillscope.ratings.reading.times import parse_times
+from shillscope.ratings.reading.values import blamer, parse_values
+from shillscope.ratings.scale import CLICKS, Scale
+
+__all__ = ["read_frame", "read_item_groups", "read_labels", "read_ratings", "read_titles"]
+
+
+def read_ratings(path: str | Path, **options: Any) -> Ratings:
+    """Read delimited text, JSON, Parquet, Arrow or a workbook. Text may be compressed.
+
+    The result's `origin.summary` says how the file was read. Each option overrides one guess:
+
+    - `columns`: roles in order (`"item,user,rating,time"`) or by name (`{"rating": "Stars"}`)
+    - `scale`: `(low, high)` or `(low, high, step)`
+    - `not_rated`: a value, or several, that mean no rating
+    - `time_format`: `day-first`, `month-first`, `s`, `ms`, `us`, `ns`, `excel`, or a pattern
+    - `layout`: `long` or `wide`
+    - `delimiter`, `header`, `skip_rows`, `sheet`, `encoding`
+    """
+    return _read(path, Options.of(**options))
+
+
+def read_frame(frame: Any, **options: Any) -> Ratings:
+    """Read a pandas or Polars frame, with the options of `read_ratings`."""
+    return _read(frame, Options.of(**options))
+
+
+def _read(source: Any, options: Options) -> Ratings:
+    table, path = open_table(source, options)
+    layout = find_layout(table, options)
+    entries, notes = read_entries(table, layout)
+    values, scale = _values(table, layout, entries, options)
+    unrated = np.isnan(values)
+    if unrated.any():
+        entries, values = entries.filter(~unrated), values[~unrated]
+    micros, time_form = _times(table, layout, entries, options)
+    users, items = Coded.of(entries["user"]), Coded.of(entries["item"])
+    del entries
+    assembled = assemble(users, items, values, micros, scale)
+    ratings = assembled.ratings
+    untimed = 0 if ratings.times is None else int((ratings.times == NO_TIME).sum())
+    account = Account(
+        table, layout, ratings, time_form, assembled.repeats, int(unrated.sum()), untimed, notes
+    )
+    origin = Origin(
+        path,
+        account.summary(),
+        account.facts(),
+        None if path is None else file_hash(path),
+        account.repeats,
+        account.unrated,
+        table,
+        layout,
+    )
+    return replace(ratings, origin=origin)
+
+
+def _values(
+    table: Table, layout: Long | Wide, entries: pl.DataFrame, options: Options
+) -> tuple[Floats, Scale]:
+    """Each entry's rating, or NaN where it has none."""
+    if "rating" not in entries.columns and len(entries):
+        if options.scale is not None and not options.scale.is_clicks:
+            raise InputError(
+                f"{table.name} has no rating column for the scale {options.scale}. "
+                "Name one with --columns rating=NAME."
+            )
+        scale = options.scale or CLICKS
+        return np.full(len(entries), scale.low), scale
+
+    def error(row: int, problem: str) -> InputError:
+        position = layout.rating if isinstance(layout, Long) else entries["column"][row]
+        return table.error(entries["line"][row], position, problem)
+
+    if len(entries):
+        column = Coded.of(entries["rating"])
+        blame = blamer(column.texts, column.codes, error)
+        if parsed := parse_values(column.texts, column.counts(), options, blame):
+            return parsed.numbers[column.codes], parsed.scale
+    raise InputError(
+        f"{table.name} holds no ratings: every row's rating is empty or marked as not rated. "
+        "If the rows are clicks, add --columns rating=none."
+    )
+
+
+def _times(
+    table: Table, layout: Long | Wide, entries: pl.DataFrame, options: Options
+) -> tuple[Longs | None, str]:
+    if isinstance(layout, Wide) or (position := layout.time) is None:
+        return None, ""
+    words = names.words(table.names[position]) if table.names else ()
+    return parse_times(
+        entries["time"],
+        options.time_format,
+        bool({"date", "datum", "day"}.intersection(words)),
+        lambda row, problem: table.error(entries["line"][row], position, problem),
+    )

@@ -1,0 +1,1 @@
+"""From a file to ratings: a `Table` for each format, then what its columns and values mean."""

@@ -1,0 +1,313 @@
+"""Which column holds the users, the items, the ratings and the times."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from shillscope.core.errors import InputError, suggest
+from shillscope.ratings.reading import names
+from shillscope.ratings.reading.options import Options
+from shillscope.ratings.reading.table import Table, quoted
+from shillscope.ratings.reading.times import looks_like_clock, looks_like_times
+from shillscope.ratings.reading.values import is_missing, is_rating, magnitude, mostly
+
+ROLES = ("user", "item", "rating", "time")
+_SKIPS = ("", "-", "_", "skip", "ignore")
+
+Roles = dict[str, int | None]
+"""Each role's position. None says that the table has no such column."""
+
+
+@dataclass(frozen=True)
+class Long:
+    """One row for each rating. With no rating column, each row is a click."""
+
+    user: int
+    item: int
+    rating: int | None = None
+    time: int | None = None
+    clock: int | None = None
+    """The time of day, where it has a column apart from the date."""
+
+    @property
+    def positions(self) -> list[int]:
+        return sorted(position for position in vars(self).values() if position is not None)
+
+
+@dataclass(frozen=True)
+class Wide:
+    """One row for each user and one column for each item, or the reverse."""
+
+    rows: str
+    """`user` or `item`."""
+    key: int
+    values: tuple[int, ...]
+
+    @property
+    def positions(self) -> list[int]:
+        return [self.key, *self.values]
+
+
+def find_layout(table: Table, options: Options) -> Long | Wide:
+    if not table.sample:
+        raise InputError(f"{table.name} has a header but no ratings under it.")
+    if table.width < 2:
+        raise InputError(
+            f"{table.name} has one column, starting with {quoted(table.sample[0][0])}, and ratings "
+            "need a user and an item. If it has more, say what separates them with --delimiter."
+        )
+    given = _given(table, options.columns)
+    if options.layout == "wide" or (options.layout is None and not given and _looks_wide(table)):
+        return _wide(table, given)
+    roles = dict(given)
+    for role in reversed(ROLES):
+        if role not in roles and (found := by_name(table, role, _free(table, roles))) is not None:
+            roles[role] = found
+    named = table.names is not None and any(role in roles.keys() - given for role in ROLES[:3])
+    named = named or (table.names is not None and {"user", "item"} <= given.keys())
+    (_fill_named if named else _fill_by_position)(table, roles)
+    user, item, time = roles["user"], roles["item"], roles.get("time")
+    assert user is not None and item is not None
+    return Long(
+        user, item, roles.get("rating"), time, None if time is None else _clock(table, roles)
+    )
+
+
+def by_name(table: Table, role: str, free: Sequence[int], remedy: str | None = None) -> int | None:
+    """The column among `free` whose name says most surely that it has this role."""
+    header = table.names or []
+    ranks = {p: rank for p in free if header and (rank := names.rank(header[p], role)) is not None}
+    if role in ("rating", "time"):
+        fitting = {p: rank for p, rank in ranks.items() if _fits(table, p, role, rank)}
+        ranks = fitting or {p: rank for p, rank in ranks.items() if rank == 0}
+    best = [position for position, rank in ranks.items() if rank == min(ranks.values())]
+    if role == "time" and len(best) > 1:  # The finest of several tells most.
+        return max(best, key=lambda p: (len(set(table.column(p))), len(table.sample[0][p])))
+    if len(best) > 1:
+        raise _ambiguous(table, role, best, remedy)
+    return best[0] if best else None
+
+
+def _fits(table: Table, position: int, role: str, rank: int) -> bool:
+    cells = table.column(position)
+    if role == "rating":
+        return mostly(is_rating, cells)
+    if looks_like_clock(cells):
+        return False
+    return looks_like_times(cells) or (rank < names.PARTIAL and not mostly(str.isalpha, cells))
+
+
+def _given(table: Table, columns: str | Sequence[str] | Mapping[str, Any] | None) -> Roles:
+    if columns is None:
+        return {}
+    if not isinstance(columns, Mapping):
+        parts = [p.strip() for p in (columns.split(",") if isinstance(columns, str) else columns)]
+        if not all("=" in part for part in parts):
+            return _given_in_order(table, parts)
+        columns = dict(part.split("=", 1) for part in parts)
+    roles = {_role(role): _position(table, column) for role, column in columns.items()}
+    taken = [position for position in roles.values() if position is not None]
+    if len(set(taken)) < len(taken) or None in (roles.get("user", 0), roles.get("item", 0)):
+        raise InputError("--columns needs a user and an item, and another column for each role.")
+    return roles
+
+
+def _given_in_order(table: Table, parts: list[str]) -> Roles:
+    """Roles in the order of the columns, or else the header's names in the order of the roles."""
+    used = [part for part in parts if part.lower() not in _SKIPS]
+    are_roles = all(part.lower() in (*ROLES, "timestamp") for part in used)
+    if not are_roles and 2 <= len(parts) <= 4 and all(p in (table.names or ()) for p in parts):
+        return dict.fromkeys(ROLES) | _given(table, dict(zip(ROLES, parts, strict=False)))
+    roles = {_role(part): p for p, part in enumerate(parts) if part in used}
+    if len(roles) < len(used) or not {"user", "item"} <= roles.keys():
+        raise InputError("--columns must name user and item, and each role once: item,user,rating.")
+    if max(roles.values()) >= table.width:
+        raise InputError(
+            f"--columns names {len(parts)} columns, and {table.name} has {table.width}."
+        )
+    return dict.fromkeys(ROLES) | roles
+
+
+def _role(word: str) -> str:
+    role = word.strip().lower().removesuffix("stamp")
+    if role not in ROLES:
+        raise InputError(
+            f"{word!r} in --columns is not a role. {suggest(word, ROLES)} A dash skips a column."
+        )
+    return role
+
+
+def _position(table: Table, column: object) -> int | None:
+    """A column by its name, or by its number from 1."""
+    text, header = str(column).strip(), table.names or []
+    for spelt, wanted in ((header, text), ([name.lower() for name in header], text.lower())):
+        if column is not None and wanted in spelt:
+            return spelt.index(wanted)
+    if text.lower() in ("none", *_SKIPS):
+        return None
+    if text.isdecimal() and 1 <= int(text) <= table.width:
+        return int(text) - 1
+    hint = suggest(text, header[:30]) if header else f"Give a number from 1 to {table.width}."
+    raise InputError(f"{table.name} has no column {text!r}. {hint}")
+
+
+def _free(table: Table, roles: Roles) -> list[int]:
+    return [position for position in range(table.width) if position not in roles.values()]
+
+
+def _name(table: Table, position: int) -> str:
+    return table.names[position] if table.names else ""
+
+
+def _unclaimed(table: Table, roles: Roles) -> list[int]:
+    """The free columns, less those that are empty or that only number the rows."""
+    free = [p for p in _free(table, roles) if any(table.column(p)) or _name(table, p)]
+    numbering = [p for p in free if table.names and names.is_index(_name(table, p))]
+    return [p for p in free if p not in numbering or not _is_distinct(table.column(p))]
+
+
+def _fill_named(table: Table, roles: Roles) -> None:
+    """Some names are known. Another column takes a missing role only if no other could."""
+    free = _unclaimed(table, roles)
+    if "time" not in roles:
+        times = [
+            p
+            for p in free
+            if looks_like_times(table.column(p))
+            and {"user", "item"} <= roles.keys()
+            and not names.is_other_number(_name(table, p))
+            and not names.is_other_time(_name(table, p))
+        ]
+        if len(times) == 1:
+            roles["time"] = times[0]
+            free.remove(times[0])
+    missing = [role for role in ("user", "item") if role not in roles]
+    if missing and len(free) not in (len(missing), len(missing) + ("rating" not in roles)):
+        raise _not_found(table, missing[0])
+    for role in missing:
+        if not free or names.roles_of(_name(table, free[0])) - {"title"}:
+            raise _not_found(table, role)
+        roles[role] = free.pop(0)
+    if "rating" not in roles:
+        numeric = [
+            p
+            for p in free
+            if mostly(is_rating, table.column(p))
+            and not names.is_other_number(_name(table, p))
+            and not looks_like_times(table.column(p))
+        ]
+        if len(numeric) > 1 or (numeric and magnitude(table.column(numeric[0])) > 10):
+            raise _ambiguous(table, "rating", numeric)
+        roles["rating"] = numeric[0] if numeric else None
+
+
+def _fill_by_position(table: Table, roles: Roles) -> None:
+    """User and item, then the rating and the time in either order."""
+    free = _unclaimed(table, roles)
+    for role in ("user", "item"):
+        if role not in roles:
+            if not free:
+                raise _not_found(table, role)
+            roles[role] = free.pop(0)
+    times = [position for position in free if looks_like_times(table.column(position))]
+    if "time" not in roles and times:
+        roles["time"] = times[0]
+    rest = [p for p in free if p not in times and not looks_like_clock(table.column(p))]
+    if "rating" in roles or not rest:
+        return
+    numeric = [position for position in rest if mostly(is_rating, table.column(position))]
+    small = [position for position in numeric if magnitude(table.column(position)) <= 100]
+    if len(small) > 1 or (small and small[0] != rest[0]):
+        raise _ambiguous(table, "rating", sorted({rest[0], *small}))
+    roles["rating"] = rest[0]
+    if "time" not in roles and numeric == rest and len(rest) == 2:
+        roles["time"] = rest[1]
+
+
+def _clock(table: Table, roles: Roles) -> int | None:
+    time = roles["time"]
+    assert time is not None
+    if magnitude(table.column(time)) or any(
+        ":" in c.removesuffix("00:00:00") for c in table.column(time)
+    ):
+        return None
+    near = [p for p in _free(table, roles) if abs(p - time) == 1]
+    return next((p for p in near if looks_like_clock(table.column(p))), None)
+
+
+def _wide_key(table: Table) -> int:
+    """The column of ids, which may follow a column that numbers the rows."""
+    first, second = _name(table, 0), _name(table, 1)
+    return int(names.is_index(first) and "user" in names.roles_of(second))
+
+
+def _looks_wide(table: Table) -> bool:
+    if not (table.names and table.can_be_wide):
+        return False
+    key = _wide_key(table)
+    others = [p for p in range(key + 1, table.width) if table.names[p]]
+    known = [
+        names.roles_of(table.names[p]) & {"user", "item", "rating", "time"} for p in others[:50]
+    ]
+    cells = [row[position] for row in table.sample[:100] for position in others[:200]]
+    if (
+        len(others) < 2
+        or 3 * sum(map(bool, known)) >= len(known)
+        or any("user" in r for r in known)
+    ):
+        return False
+    if len(others) < 8 and any(
+        names.rank(table.names[p], r) in (0, 1) for p in others for r in ROLES
+    ):
+        return False
+    ids = [cell for cell in table.column(key) if cell]
+    rated = all(
+        mostly(is_rating, column) and magnitude(column) <= 100
+        for position in others[:50]
+        if not all(map(is_missing, column := table.column(position)))
+    )
+    sparse = any(map(is_missing, cells))
+    keyed = bool(names.roles_of(table.names[key]) & {"user", "item"}) or names.is_index(
+        table.names[key]
+    )
+    return rated and len(set(ids)) > 0.9 * len(ids) and (sparse or keyed or len(others) > 3)
+
+
+def _wide(table: Table, given: Roles) -> Wide:
+    if table.names is None or not table.can_be_wide:
+        raise InputError(
+            f"--layout wide needs a table whose header names the items, and {table.name} has none. "
+            "Add --header if its first row does."
+        )
+    rows = next((role for role in ("user", "item") if role in given), None)
+    key = given.get(rows or "")
+    if rows is None or key is None:
+        key = _wide_key(table)
+        rows = "item" if names.roles_of(table.names[key]) - {"title"} == {"item"} else "user"
+    return Wide(rows, key, tuple(range(key + 1, table.width)))
+
+
+def _is_distinct(cells: Sequence[str]) -> bool:
+    return len(set(cells)) == len(cells)
+
+
+def _ambiguous(
+    table: Table, role: str, positions: Sequence[int], remedy: str | None = None
+) -> InputError:
+    labels = " or ".join(table.label(position) for position in positions[:4])
+    name = _name(table, positions[0])
+    usable = name.isidentifier() and (table.names or []).count(name) == 1
+    if remedy is None:
+        remedy = f"Choose with --columns {role}={name if usable else positions[0] + 1}"
+        if role == "rating":
+            remedy += ", or --columns rating=none to read clicks"
+            remedy += ", or --layout wide if each column is an item" * (len(positions) > 2)
+    return InputError(f"{table.name}: {labels} could be the {role}. {remedy}.")
+
+
+def _not_found(table: Table, role: str) -> InputError:
+    seen = ", ".join(map(quoted, (table.names or table.sample[0])[:12]))
+    return InputError(
+        f"{table.name}: cannot tell which column is the {role} among {seen}. "
+        f"Name it with --columns {role}=NAME, or add --layout wide if each column is an item."
+    )

@@ -1,0 +1,118 @@
+"""Where a table starts in a text file or a sheet, and whether it has a header."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from shillscope.core.errors import InputError
+from shillscope.ratings.reading import names
+from shillscope.ratings.reading.options import Options
+from shillscope.ratings.reading.values import LABELS, is_missing, is_rating, mostly
+
+_MOST_TITLES = 50
+
+
+@dataclass(frozen=True)
+class Start:
+    first: int
+    """The index of the first row under the header."""
+    names: list[str] | None
+    sample: list[list[str]]
+    titles: int
+
+
+def find_start(rows: list[list[str]], options: Options, name: str) -> Start:
+    filled = [index for index, row in enumerate(rows) if any(row)]
+    if not filled:
+        raise InputError(f"{name} is empty, or starts with a quote that is never closed.")
+    top = filled[0]
+    named = None if options.header is False else named_row(rows)
+    if options.skip_rows is None:
+        top = _first_full_row(rows, top) if named is None else named
+    below = [rows[index] for index in filled if index > top]
+    has_header = options.header
+    if has_header is None:
+        has_header = top == named or _is_header(rows[top], below)
+    body = below if has_header else [rows[top], *below]
+    width = len(rows[top]) if has_header else _usual_width(body)
+    sample = [(row + [""] * width)[:width] for row in body]
+    return Start(top + has_header, rows[top] if has_header else None, sample, filled.index(top))
+
+
+def named_row(rows: list[list[str]]) -> int | None:
+    """The first row that has usual names for two roles, unless data comes before it."""
+    widest_data = 0
+    for index, row in enumerate(rows[:_MOST_TITLES]):
+        size = sum(map(bool, row))
+        if any(map(_is_number, row)):
+            widest_data = max(widest_data, size)
+        elif size > widest_data:
+            known = [roles for cell in row[:200] if (roles := names.roles_of(cell))]
+            if len(known) > 1 and len(set.union(*known)) > 1:
+                return index
+    return None
+
+
+def _usual_width(rows: list[list[str]]) -> int:
+    widths = Counter(len(row) for row in rows if sum(map(bool, row)) > 1)
+    return max(widths, key=lambda width: (widths[width], width), default=max(map(len, rows)))
+
+
+def _first_full_row(rows: list[list[str]], default: int) -> int:
+    """Titles fill one cell, or fewer cells than the table has and with words."""
+    width = _usual_width(rows)
+    ids = Counter(row[0] for row in rows if row)
+    for index, row in enumerate(rows[:_MOST_TITLES]):
+        if sum(map(bool, row)) < 2:
+            continue
+        is_comment = re.match(r"(#|%|//)(\s|$)", row[0]) and index + 1 < len(rows)
+        is_prose = len(row) != width and ids[row[0]] == 1 and not re.search(r"\d", row[0])
+        if not (
+            is_comment
+            and any(map(str.isalpha, "".join(row[1:])))
+            or is_prose
+            and not _heads_ids(row[0])
+        ):
+            return index
+    return default
+
+
+def _heads_ids(cell: str) -> bool:
+    known = names.roles_of(cell) & {"user", "item"} and len(cell) > 1
+    return (
+        bool(known)
+        or cell.lower() in ("", "id", "name")
+        or bool(re.match(r"(?i)users?\s*[/\\]", cell))
+    )
+
+
+def _is_header(row: list[str], below: list[list[str]]) -> bool:
+    """For names that we do not know: whether words stand above columns of numbers."""
+    columns = [[other[p] for other in below if p < len(other)] for p in range(min(len(row), 50))]
+    if row[0] and row[0] in columns[0]:
+        return False
+    if _heads_ids(row[0]):
+        return (
+            bool(row[0]) or not all(map(_is_number, row[1:])) or len(set(columns[0])) == len(below)
+        )
+    if _is_number(row[0]) or (len(row) > 1 and row[1] in columns[1]):
+        return False
+    worded = [
+        position
+        for position, (cell, column) in enumerate(zip(row, columns, strict=False))
+        if not (is_missing(cell) or _is_value(cell))
+        and (position > 1 or not re.search(r"\d", cell))
+        and mostly(_is_value, column)
+    ]
+    # One id in letters among numbers proves nothing, and nor does a bad rating beside two ids.
+    if any(position > 1 for position in worded):
+        return len(worded) > 1 or not all(re.search(r"\d", cell) for cell in row[:2])
+    return 1 in worded and not re.search(r"\d", row[0])
+
+
+def _is_number(cell: str) -> bool:
+    return bool(re.fullmatch(r"[-+]?\d+([.,]\d+)?", cell))
+
+
+def _is_value(cell: str) -> bool:
+    return is_rating(cell) or cell.lower() in LABELS

@@ -1,0 +1,138 @@
+"""The usual names of columns."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+# For each role, the sure names and then the names that count only when no sure one is there.
+_WORDS = {
+    "user": (
+        "user uid customer cust reviewer rater member account client visitor buyer shopper "
+        "benutzer nutzer kunde kunden utilisateur usuario cliente utente",
+        "author profile person reader viewer listener player voter critic respondent student "
+        "subject session email u",
+    ),
+    "item": (
+        "item iid movie film product prod book isbn asin parentasin sku business article song "
+        "track game anime joke recipe hotel restaurant video artikel produkt produit producto",
+        "artist album app place venue listing show course post content beer wine work object "
+        "stockcode title mid pid i",
+    ),
+    "rating": (
+        "rating star score overall starrating bewertung sterne calificacion valoracion",
+        "rate grade vote like liked thumb thumbsup preference pref feedback response value "
+        "recommended note nota mark point label r",
+    ),
+    "time": (
+        "timestamp unixtime unixreviewtime unixtimestamp epoch datetime ts tstamp zeitstempel",
+        "time date created createdat ratedat when day datum zeit fecha t",
+    ),
+    "label": (
+        "label fake spam spammer shill fraud attacker",
+        "flagged flag class verdict target bot y",
+    ),
+    "title": ("title", "name label description"),
+    "group": ("group", "cluster block category"),
+}
+_RANKS = {
+    role: {word: 2 * tier for tier, words in enumerate(tiers) for word in words.split()}
+    for role, tiers in _WORDS.items()
+}
+_ID_ENDINGS = ("ids", "id", "idx", "index", "key", "no", "nr", "number", "nummer", "code", "uuid")
+_NAME_ENDINGS = ("name", "title")
+_TIME_WORDS = {"time", "timestamp", "date", "datetime", "at", "on", "ts", "datum"}
+_OTHER_TIMES = {
+    "release",
+    "released",
+    "birth",
+    "signup",
+    "join",
+    "joined",
+    "registered",
+    "registration",
+    "published",
+    "publication",
+    "watch",
+    "play",
+    "dwell",
+    "run",
+    "spent",
+    "zone",
+}
+_SUMMARIES = {"count", "num", "number", "total", "avg", "average", "mean", "id", "helpful", "n"}
+_AMOUNTS = {
+    "price",
+    "quantity",
+    "qty",
+    "amount",
+    "play",
+    "playcount",
+    "click",
+    "view",
+    "weight",
+    "duration",
+    "age",
+    "year",
+    "hour",
+    "useful",
+    "cost",
+    "revenue",
+    "position",
+    "rank",
+    "zip",
+}
+PARTIAL = 4
+"""The rank of a name that only contains a usual one, such as `review_score`."""
+
+
+def rank(name: str, role: str) -> int | None:
+    """How surely a column so named has this role: 0 is surest, and None is not at all."""
+    parts, ranks = words(name), _RANKS[role]
+    whole = "".join(parts)
+    forms = {whole: 0, whole.removesuffix("s"): 0, whole.removeprefix("is"): 0}
+    if role in ("user", "item", "group"):
+        forms |= {whole.removesuffix(ending): 0 for ending in _ID_ENDINGS}
+        forms[whole.removeprefix("id")] = 0
+        forms |= {whole.removesuffix(e): 1 for e in _NAME_ENDINGS if whole.endswith(e)}
+    if found := [ranks[form] + extra for form, extra in forms.items() if form in ranks]:
+        return min(found)
+    singular = {part.removesuffix("s") for part in parts} | set(parts)
+    sure = any(ranks.get(part) == 0 for part in singular)
+    if role == "time":
+        sure = bool(singular & _TIME_WORDS) and not is_other_time(name)
+    elif role in ("user", "item"):
+        sure = sure and parts[-1] in _ID_ENDINGS
+    elif singular & (_SUMMARIES | _TIME_WORDS):
+        sure = False
+    return PARTIAL if sure else None
+
+
+def roles_of(name: str) -> set[str]:
+    """The roles for which this is a usual name, whole."""
+    return {role for role in _RANKS if rank(name, role) not in (None, PARTIAL)}
+
+
+def is_index(name: str) -> bool:
+    """Whether a column so named numbers the rows."""
+    return "".join(words(name)) in ("", "id", "index", "row", "rowid", "no", "unnamed0", "level0")
+
+
+def is_other_number(name: str) -> bool:
+    """Whether the name is that of an id, a count or an amount, which is neither rating nor time."""
+    parts = {part.removesuffix("s") for part in words(name)}
+    return is_index(name) or bool(parts & (_SUMMARIES | _AMOUNTS))
+
+
+def is_other_time(name: str) -> bool:
+    return bool(_OTHER_TIMES.intersection(words(name)))
+
+
+@lru_cache(maxsize=4096)
+def words(name: str) -> tuple[str, ...]:
+    """`userId`, `User-ID` and RecBole's `user_id:token` all give `user`, `id`."""
+    name = re.sub(r":(token|float)\w*$|\(.*\)|\[.*\]", "", name[:100])
+    name = re.sub(r"(?<=[a-z])(?=[A-Z][a-zA-Z])", " ", name)
+    letters = "".join(
+        c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c)
+    )
+    return tuple(re.findall(r"[^\W_]+", letters.lower()))

@@ -1,0 +1,95 @@
+"""The options that override each guess about a file."""
+
+import io
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+from shillscope.core.errors import InputError, suggest
+from shillscope.ratings.scale import Scale
+
+_DELIMITERS = {
+    "tab": "\t",
+    "\\t": "\t",
+    "space": " ",
+    "comma": ",",
+    "semicolon": ";",
+    "pipe": "|",
+}
+
+
+@dataclass(frozen=True)
+class Options:
+    columns: str | Sequence[str] | Mapping[str, Any] | None = None
+    scale: Scale | None = None
+    not_rated: tuple[str, ...] = ()
+    time_format: str | None = None
+    layout: str | None = None
+    delimiter: str | None = None
+    header: bool | None = None
+    skip_rows: int | None = None
+    sheet: str | None = None
+    encoding: str = "utf-8"
+
+    @classmethod
+    def of(cls, **given: Any) -> "Options":
+        """Check options as a user gives them. None leaves one to be guessed."""
+        known = [field.name for field in fields(cls)]
+        for name in given.keys() - known:
+            raise InputError(f"There is no reading option {name!r}. {suggest(name, known)}")
+        parsers = {
+            "scale": _scale,
+            "not_rated": _texts,
+            "layout": _layout,
+            "delimiter": _delimiter,
+            "skip_rows": _count,
+            "encoding": _encoding,
+        }
+        values = {name: value for name, value in given.items() if value is not None}
+        return cls(**values | {k: parsers[k](v) for k, v in values.items() if k in parsers})
+
+
+def _scale(given: Any) -> Scale:
+    if isinstance(given, Scale):
+        return given
+    try:
+        parts = given.replace(",", ":").split(":") if isinstance(given, str) else given
+        numbers = [float(part) for part in parts]
+    except (TypeError, ValueError):
+        numbers = []
+    if len(numbers) not in (2, 3):
+        raise InputError(f"{given!r} is not a scale. Write --scale 1:5, or 0.5:5:0.5 with a step.")
+    return Scale(*numbers)
+
+
+def _texts(given: Any) -> tuple[str, ...]:
+    several = isinstance(given, Iterable) and not isinstance(given, str)
+    return tuple(map(str, given if several else [given]))
+
+
+def _layout(given: str) -> str:
+    if given not in ("long", "wide"):
+        raise InputError(f"There is no layout {given!r}. Choose --layout long or --layout wide.")
+    return given
+
+
+def _delimiter(given: str) -> str:
+    if not given or set(given) & set('"\r\n'):
+        raise InputError(f"{given!r} cannot separate columns. Give another --delimiter.")
+    return _DELIMITERS.get(given.lower(), given)
+
+
+def _count(given: Any) -> int:
+    if not isinstance(given, int) or given < 0:
+        raise InputError(f"--skip-rows takes a number of lines, 0 or more, not {given!r}.")
+    return given
+
+
+def _encoding(given: str) -> str:
+    try:
+        io.TextIOWrapper(io.BytesIO(), encoding=given)
+    except LookupError:
+        raise InputError(
+            f"There is no text encoding {given!r}. Common ones are utf-8, cp1252 and utf-16."
+        ) from None
+    return given

@@ -1,0 +1,154 @@
+"""Excel and OpenDocument workbooks."""
+
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from shillscope.core.errors import InputError, suggest
+from shillscope.core.limits import require_memory
+from shillscope.ratings.reading.header import find_start, named_row
+from shillscope.ratings.reading.options import Options
+from shillscope.ratings.reading.streams import unpacking_room, unpacks_too_far
+from shillscope.ratings.reading.table import SAMPLE_ROWS, Table, Write
+
+_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+
+
+def is_workbook(path: Path, name: str, start: bytes) -> bool:
+    """Whether it is one. A workbook too large to unpack is refused."""
+    if not start.startswith(b"PK\x03\x04"):
+        return start.startswith(b"\xd0\xcf\x11\xe0")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            parts = archive.infolist()
+    except (zipfile.BadZipFile, ValueError, NotImplementedError) as error:
+        raise InputError(f"{name} is damaged or cut short: {error}.") from None
+    if not any(part.filename in _PARTS for part in parts):
+        return False
+    size = sum(part.file_size for part in parts)
+    if size > unpacking_room(path):
+        raise unpacks_too_far(name, unpacking_room(path))
+    require_memory(4 * size, f"Reading {name}", "Save the sheet as CSV.")
+    return True
+
+
+class Sheet(Table):
+    suffix = ".xlsx"
+
+    def __init__(self, path: Path, name: str, options: Options) -> None:
+        self.path, self.name = path, name
+        self.sheet = self._choose(options.sheet)
+        self.description = f"the sheet {self.sheet!r}"
+        skip = options.skip_rows or 0
+        self._grid = self._text(self.sheet).with_row_index("line", 1)
+        start = find_start(_rows(self._grid.drop("line").slice(skip)), options, name)
+        self.names, self.sample, self.titles = start.names, start.sample, start.titles
+        self._skip = skip + start.first
+
+    def blocks(self, positions: Sequence[int] | None = None) -> Iterator[pl.DataFrame]:
+        yield self._grid.slice(self._skip)
+
+    def cells(self, block: pl.DataFrame, positions: Sequence[int]) -> pl.DataFrame:
+        return block.select("line", pl.col(map(str, positions)).fill_null("").str.strip_chars())
+
+    @contextmanager
+    def writer(self, path: Path) -> Iterator[Write]:
+        """Values keep their types. Styles, formulas and other sheets are not copied."""
+        import xlsxwriter
+
+        blocks = [self._grid.head(self._skip)]
+        yield blocks.append
+        values = self._values()
+        settings = {
+            "strings_to_formulas": False,
+            "strings_to_urls": False,
+            "default_date_format": "yyyy-mm-dd hh:mm:ss",
+            "in_memory": True,
+        }
+        try:
+            with xlsxwriter.Workbook(path, settings) as workbook:
+                sheet = workbook.add_worksheet(self.sheet[:31])
+                for row, (line, *texts) in enumerate(pl.concat(blocks).iter_rows()):
+                    for position, text in enumerate(texts):
+                        if text is not None:
+                            value = values[position][line - 1]
+                            write = sheet.write_string if isinstance(value, str) else sheet.write
+                            write(row, position, value)
+        except xlsxwriter.exceptions.FileCreateError as error:
+            raise OSError(f"Could not write the output: {error}") from error
+
+    def _choose(self, wanted: str | None) -> str:
+        with self._workbook() as workbook:
+            sheets: list[str] = workbook.sheet_names
+        if wanted is not None and wanted not in sheets:
+            raise InputError(f"{self.name} has no sheet {wanted!r}. {suggest(wanted, sheets)}")
+        if wanted is not None or len(sheets) == 1:
+            return wanted or sheets[0]
+        heads = {sheet: _rows(self._load(sheet, "string", SAMPLE_ROWS)) for sheet in sheets}
+        tables = [s for s, rows in heads.items() if any(sum(map(bool, row)) > 1 for row in rows)]
+        found = [sheet for sheet in tables if named_row(heads[sheet]) is not None] or tables
+        if len(found) > 1:
+            raise InputError(
+                f"{self.name} has tables on the sheets {', '.join(map(repr, found))}. "
+                "Choose one with --sheet."
+            )
+        if not found:
+            raise InputError(f"{self.name} is empty: none of its sheets holds a table.")
+        return found[0]
+
+    def _text(self, sheet: str) -> pl.DataFrame:
+        """The cells as text. The library's own text for a number stops at nine decimals."""
+        text, numbers = self._load(sheet, "string"), self._load(sheet, "float")
+        flags = self._load(sheet, "boolean")  # Null for a cell that holds text.
+        return text.with_columns(
+            pl.when(flags[c].is_not_null() & (numbers[c] % 1 != 0))
+            .then(numbers[c].cast(pl.String))
+            .otherwise(text[c])
+            .alias(c)
+            for c in text.columns
+        )
+
+    def _values(self) -> list[list[Any]]:
+        """Each column's cells with their own types."""
+        kinds = [
+            self._load(self.sheet, kind) for kind in ("string", "float", "boolean", "datetime")
+        ]
+        return [
+            [_value(*cell) for cell in zip(*(kind[column] for kind in kinds), strict=True)]
+            for column in kinds[0].columns
+        ]
+
+    def _load(self, sheet: str, kind: str, rows: int | None = None) -> pl.DataFrame:
+        with self._workbook() as workbook:
+            cells = workbook.load_sheet(
+                sheet, header_row=None, skip_rows=0, n_rows=rows, dtypes=kind
+            )
+            frame: pl.DataFrame = cells.to_polars()
+        frame.columns = [str(position) for position in range(frame.width)]
+        return frame
+
+    @contextmanager
+    def _workbook(self) -> Iterator[Any]:
+        import fastexcel
+
+        try:
+            yield fastexcel.read_excel(self.path.read_bytes())
+        except fastexcel.FastExcelError as error:
+            cause = str(error).partition("\n")[0]
+            raise InputError(
+                f"{self.name} is damaged or locked by a password ({cause}). Save the sheet as CSV."
+            ) from None
+
+
+def _rows(grid: pl.DataFrame) -> list[list[str]]:
+    return [[(cell or "").strip() for cell in row] for row in grid.head(SAMPLE_ROWS).iter_rows()]
+
+
+def _value(text: str | None, number: float | None, flag: bool | None, moment: Any) -> Any:
+    if flag is not None:
+        return flag if text in ("true", "false") else number
+    return text if moment is None else moment

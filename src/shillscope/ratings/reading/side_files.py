@@ -1,0 +1,127 @@
+"""Tables that say one thing about each user or item: labels, titles and groups."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from shillscope.core.arrays import Array
+from shillscope.core.errors import InputError
+from shillscope.ratings.reading import names
+from shillscope.ratings.reading.columns import by_name
+from shillscope.ratings.reading.formats import open_table
+from shillscope.ratings.reading.options import Options
+from shillscope.ratings.reading.table import Table, quoted
+from shillscope.ratings.reading.values import LABELS, MISSING
+
+if TYPE_CHECKING:
+    from shillscope.ratings.matrix import Ratings
+
+
+def read_labels(source: Any, ratings: "Ratings", encoding: str | None = None) -> Array:
+    """For each user of `ratings`: 1 if labelled fake, 0 if genuine, and -1 with no label.
+
+    `source` is a file or a frame with `user` and `label`. It may cover only some of the users,
+    and may name users who have no ratings.
+    """
+    table, pairs, position = _read_pairs(source, "user", "label", encoding)
+    text = pl.col("value").str.strip_chars().str.to_lowercase().str.replace(r"[.,]0+$", "")
+    pairs = pairs.filter(~text.is_in([*MISSING, "unknown"])).with_columns(
+        label=text.replace_strict(LABELS, default=None, return_dtype=pl.Int8)
+    )
+    for line, _, value, _ in pairs.filter(pl.col("label").is_null()).head(1).iter_rows():
+        raise table.error(
+            line,
+            position,
+            f"{quoted(value)} is not a label. Write 1 for fake, 0 for genuine, or leave it empty.",
+        )
+    _refuse_conflicts(table, pairs, "user", "label")
+    users = ratings.users.find(pairs["key"])
+    if len(users) and (users < 0).all():
+        raise InputError(
+            f"None of the users in {table.name} has ratings. Ids must match exactly: it has "
+            f"{quoted(pairs['key'][0])}, and the ratings have ids such as {quoted(ratings.users[0])}."
+        )
+    _refuse_lost_zeros(table, pairs.filter(users < 0), ratings, users)
+    labels = np.full(ratings.n_users, -1, np.int8)
+    labels[users[users >= 0]] = pairs["label"].to_numpy()[users >= 0]
+    return labels
+
+
+def read_titles(source: Any, encoding: str | None = None) -> dict[str, str]:
+    """Each item's title, from a file or a frame whose first columns are the id and the title."""
+    _, pairs, _ = _read_pairs(source, "item", "title", encoding)
+    pairs = pairs.unique("key", keep="first", maintain_order=True)
+    return dict(zip(pairs["key"], pairs["value"], strict=True))
+
+
+def read_item_groups(source: Any, encoding: str | None = None) -> dict[str, str]:
+    """Each item's group, from a file or a frame with `item` and `group`."""
+    table, pairs, _ = _read_pairs(source, "item", "group", encoding)
+    _refuse_conflicts(table, pairs, "item", "value")
+    return dict(zip(pairs["key"], pairs["value"], strict=True))
+
+
+def _read_pairs(
+    source: Any, key: str, value: str, encoding: str | None
+) -> tuple[Table, pl.DataFrame, int]:
+    """The table, `line`, `key` and `value` of its rows that have a value, and the value's column."""
+    table, _ = open_table(source, Options.of(encoding=encoding))
+    remedy = f"Give it a header with the columns {key} and {value}"
+    free = list(range(table.width))
+    value_at = by_name(table, value, free, remedy)
+    free = [position for position in free if position != value_at]
+    key_at = by_name(table, key, free, remedy)
+    if table.names and "id" in (lower := [name.lower() for name in table.names]):
+        sure = key_at is not None and names.rank(table.names[key_at], key) == 0
+        key_at = key_at if sure else lower.index("id")
+    free = [p for p in free if p != key_at and (not table.names or table.names[p] or len(free) < 3)]
+    if len(free) < (key_at is None) + (value_at is None):
+        raise InputError(f"{table.name} has only one column. {remedy}.")
+    key_at = free.pop(0) if key_at is None else key_at
+    if value_at is None and value == "label" and table.names and len(free) > 1:
+        raise InputError(f"{table.name}: cannot tell which column is the label. {remedy}.")
+    value_at = free[0] if value_at is None else value_at
+    positions = [key_at, value_at]
+    blocks = [table.cells(block, positions) for block in table.blocks(positions)]
+    schema = {"line": pl.UInt32, "key": pl.String, "value": pl.String}
+    pairs = pl.concat(
+        [
+            pl.DataFrame(schema=schema),
+            *(b.select("line", key=str(key_at), value=str(value_at)) for b in blocks),
+        ]
+    ).filter(pl.col("value") != "")
+    for line in pairs.filter(pl.col("key").fill_null("") == "")["line"]:
+        raise table.error(line, key_at, f"the {key} is empty. Fill it in, or delete the row.")
+    return table, pairs, value_at
+
+
+def _refuse_conflicts(table: Table, pairs: pl.DataFrame, kind: str, column: str) -> None:
+    first = pairs.with_columns(
+        earlier=pl.col(column).first().over("key"), since=pl.col("line").first().over("key")
+    )
+    for row in first.filter(pl.col(column) != pl.col("earlier")).head(1).iter_rows(named=True):
+        raise table.error(
+            row["line"],
+            None,
+            f"{kind} {quoted(row['key'])} has {quoted(row['value'])} here, which contradicts "
+            f"{table.unit} {row['since']}. Keep one of the two.",
+        )
+
+
+def _refuse_lost_zeros(
+    table: Table, unknown: pl.DataFrame, ratings: "Ratings", found: Array
+) -> None:
+    """A spreadsheet turns the id 0042 into 42, and its label would then go unused."""
+    ids = ratings.users.ids
+    padded = ids.filter(
+        ids.str.contains("^0[0-9]+$") & ~pl.Series(np.isin(np.arange(len(ids)), found))
+    )
+    original = dict(zip(padded.cast(pl.String).str.strip_chars_start("0"), padded, strict=True))
+    for line, key, *_ in unknown.filter(pl.col("key").is_in(list(original))).head(1).iter_rows():
+        raise table.error(
+            line,
+            None,
+            f"there is no user {quoted(key)}, but there is {quoted(original[key])}. "
+            "Ids are text: save the column as text, so that it keeps its leading zeros.",
+        )

@@ -1,0 +1,120 @@
+"""Writing ratings: as a new file, or back in the format they came in."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from shillscope.core.arrays import Bools
+from shillscope.core.errors import InputError
+from shillscope.core.outputs import file_hash, output_file
+from shillscope.core.tables import write_exact, writing
+from shillscope.ratings.matrix import Ratings
+from shillscope.ratings.origin import Origin
+from shillscope.ratings.reading.columns import Wide
+from shillscope.ratings.reading.entries import block_entries
+from shillscope.ratings.scale import CLICKS
+
+__all__ = ["split_names", "split_source", "write_exact", "write_ratings"]
+
+
+def write_ratings(ratings: Ratings | pl.DataFrame, path: str | Path) -> None:
+    """Write a new `.csv` or `.parquet` file that reads back with no options and each id exact."""
+    path = Path(path)
+    if path.suffix.lower() not in (".csv", ".parquet"):
+        raise InputError(f"Ratings are written as .csv or .parquet, and {path.name} is neither.")
+    with output_file(path) as draft, writing():
+        frame = _frame(ratings) if isinstance(ratings, Ratings) else ratings
+        if path.suffix.lower() == ".parquet":
+            frame.write_parquet(draft)
+        else:
+            write_exact(frame, draft)
+
+
+def split_names(ratings: Ratings) -> tuple[str, str]:
+    """The names of the two files that `split_source` writes."""
+    suffix = ".csv" if ratings.origin is None else ratings.origin.table.suffix
+    return f"cleaned{suffix}", f"removed{suffix}"
+
+
+def split_source(ratings: Ratings, removed: Bools, folder: Path) -> tuple[Path, Path]:
+    """Share out the source's own rows between `cleaned.*` and `removed.*`.
+
+    `removed` marks entries of `ratings.rows`. Every row of a removed pair goes, superseded or
+    not, and so does every row of a user who has no entry left.
+    """
+    cleaned_path, removed_path = (folder / name for name in split_names(ratings))
+    origin = ratings.origin
+    if origin is None:
+        write_ratings(ratings.keep(~removed), cleaned_path)
+        write_ratings(ratings.keep(removed), removed_path)
+        return cleaned_path, removed_path
+    _require_unchanged(origin)
+    table, removal = origin.table, _Removal(ratings, removed)
+    with writing(), table.writer(cleaned_path) as keep, table.writer(removed_path) as remove:
+        for block in table.blocks():
+            entries = block_entries(table, origin.layout, block)
+            gone = removal.covers(entries)
+            if isinstance(origin.layout, Wide):
+                kept, dropped = _split_wide(origin, block, entries, gone)
+            else:
+                kept, dropped = block.filter(~gone), block.filter(gone)
+            keep(kept)
+            remove(dropped)
+    return cleaned_path, removed_path
+
+
+class _Removal:
+    """The removed users and pairs, by id. Finding rows so needs no map from entries to rows."""
+
+    def __init__(self, ratings: Ratings, removed: Bools) -> None:
+        counts = ratings.rows.sums(removed)
+        whole = (counts > 0) & (counts == ratings.user_counts)
+        self._users = ratings.users.ids.filter(whole)
+        single = np.flatnonzero(removed & ~np.repeat(whole, ratings.user_counts))
+        owners = np.searchsorted(ratings.rows.indptr, single, side="right") - 1
+        items = ratings.items.take(ratings.rows.indices[single])
+        self._pairs = pl.DataFrame({"user": ratings.users.take(owners), "item": items})
+
+    def covers(self, entries: pl.DataFrame) -> Bools:
+        gone = np.array(entries["user"].is_in(self._users.implode()).fill_null(False).to_numpy())
+        if len(self._pairs):
+            found = entries.with_row_index().join(self._pairs, on=("user", "item"), how="semi")
+            gone[found["index"].to_numpy()] = True
+        return gone
+
+
+def _split_wide(
+    origin: Origin, block: pl.DataFrame, entries: pl.DataFrame, gone: Bools
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """A row that loses only some of its ratings is in both files, each with its share."""
+    going, staying = entries.filter(gone), entries.filter(~gone)
+    touched = block["line"].is_in(going["line"].implode())
+    left = block["line"].is_in(staying["line"].implode())
+    shared = block["line"].filter(touched & left)
+
+    def cells(part: pl.DataFrame) -> dict[int, Any]:
+        rows = part.filter(pl.col("line").is_in(shared.implode())).group_by("line").agg("column")
+        return dict(rows.iter_rows())
+
+    return (
+        origin.table.blanked(block.filter(left | ~touched), cells(going)),
+        origin.table.blanked(block.filter(touched), cells(staying)),
+    )
+
+
+def _require_unchanged(origin: Origin) -> None:
+    path = origin.path
+    if path is not None and not (path.is_file() and file_hash(path) == origin.sha256):
+        raise InputError(
+            f"{path} has changed or gone since it was read, so its rows cannot be copied. "
+            "Run again on the file as it is now."
+        )
+
+
+def _frame(ratings: Ratings) -> pl.DataFrame:
+    frame, values = ratings.to_frame(), ratings.rows.values
+    if ratings.scale == CLICKS:
+        return frame.drop("rating")
+    return frame.cast({"rating": pl.Int64}) if (values % 1 == 0).all() else frame
