@@ -1,0 +1,44 @@
+"""A campaign as each line of search hands it over, and the choice of its targets."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from shillscope.attacks.base import Intent
+from shillscope.core.arrays import Floats, Longs
+from shillscope.detectors.scan.group import Group, Mark
+
+
+class Finding(NamedTuple):
+    accounts: Longs
+    odds: Floats
+    """Each account's log-odds of belonging."""
+    targets: list[Mark]
+    evidence: str
+
+
+def targets_of(group: Group, lead: Mark) -> list[Mark]:
+    """The shared votes that move their items most.
+
+    Bandwagon and segment accounts also share votes on well-liked items, which barely move them.
+    """
+    marks = {mark.item: mark for mark in (lead, *group.marks) if mark.item in group.items}
+    ratings = group.habits.ratings
+    places = np.searchsorted(group.items, list(marks))
+    rated, counts = group.rated[places], group.counts[places]
+    moves = rated / counts
+    if lead.vote.intent:
+        own = np.bincount(group.places, group.rows.values)[places]
+        others = ratings.item_means[list(marks)] * counts - own
+        gap = own / rated - (others + 0.1 * ratings.mean) / (counts - rated + 0.1)
+        moves *= gap * [1 if mark.vote.intent == "push" else -1 for mark in marks.values()]
+    ranked = sorted(zip(moves, marks.values(), strict=True), key=lambda pair: -pair[0])
+    return [mark for move, mark in ranked if move >= min(ranked[0][0] / 3, ranked[0][0])]
+
+
+def intent_of(group: Group, mark: Mark, flipped: bool) -> Intent:
+    """Under a mask, the way that most of the votes point. `flipped` is for one that turns most."""
+    if mark.vote.intent:
+        return mark.vote.intent
+    liked = group.habits.ratings.scale.liked(group.rows.values[group.rows.indices == mark.item])
+    return "push" if (2 * liked.sum() >= len(liked)) != flipped else "nuke"

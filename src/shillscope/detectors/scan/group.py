@@ -1,0 +1,107 @@
+"""What a set of accounts has in common, beyond what their habits predict."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from shillscope.core.arrays import Floats, Longs
+from shillscope.detectors.scan.habits import PRIOR_RATINGS, Habits, Vote
+from shillscope.detectors.scan.statistics import DOUBT, excess, needed, predictive_excess
+
+UNANIMOUS = 0.9
+MOST_OTHERS = 30
+"""Other raters differ from any group in honest ways, so more of them add no certainty."""
+COMMON_TASTE = 1.25
+"""Accounts that meet on other items this many times more often than by chance have a taste."""
+
+
+class Mark(NamedTuple):
+    """A vote on an item that a group shares."""
+
+    item: int
+    vote: Vote
+    evidence: float = 0.0
+
+
+class Group:
+    """Arrays run over `items`, which are those that any of the accounts rated."""
+
+    def __init__(self, habits: Habits, accounts: Longs) -> None:
+        self.habits, self.accounts = habits, accounts
+        self.rows = habits.ratings.rows.take(accounts)
+        self.items, self.places, self.rated = np.unique(
+            self.rows.indices, return_inverse=True, return_counts=True
+        )
+        self.counts = habits.ratings.item_counts[self.items]
+
+    def hits(self, vote: Vote) -> Longs:
+        return np.bincount(self.places[vote.cast(self.rows.values)], minlength=len(self.items))
+
+    @cached_property
+    def marks(self) -> list[Mark]:
+        """Every improbable shared vote, strongest first, and one at most for each item."""
+        habits, size = self.habits, len(self.accounts)
+        bands = habits.bands[self.items]
+        peers = np.bincount(bands, self.rated)[bands] - self.rated
+        peers += len(self.places) / len(habits.ratings) * self.counts
+        expected = np.minimum(peers * self.counts / habits.band_totals[bands], size)
+        bar, marks = needed(habits.ratings.n_items), []
+        for vote in habits.votes:
+            hits = self.hits(vote)
+            chance = expected / size * self.share_among_others(vote)
+            evidence = excess(hits, size, size * DOUBT * chance / (1 + (DOUBT - 1) * chance))
+            shared = (evidence > bar) & (hits >= np.maximum(UNANIMOUS * self.rated - 1, size / 8))
+            marks += [Mark(int(self.items[n]), vote, evidence[n]) for n in np.flatnonzero(shared)]
+        best: dict[int, Mark] = {}
+        for mark in sorted(marks, key=lambda mark: -mark.evidence):
+            best.setdefault(mark.item, mark)
+        return list(best.values())
+
+    def share_among_others(self, vote: Vote) -> Floats:
+        others = self.habits.item_votes[vote][self.items] - self.hits(vote)
+        prior = PRIOR_RATINGS * self.habits.overall[vote]
+        return (others + prior) / (self.counts - self.rated + PRIOR_RATINGS)
+
+    def unanimity(self, item: int, vote: Vote) -> float:
+        """Evidence that those who rated the item agree more than its other raters would have."""
+        place = np.searchsorted(self.items, item)
+        hits, rated = int(self.hits(vote)[place]), int(self.rated[place])
+        if vote.intent is None or hits < UNANIMOUS * rated:
+            return 0.0
+        weight = min(self.counts[place] - rated, MOST_OTHERS) + PRIOR_RATINGS
+        return predictive_excess(hits, rated, self.share_among_others(vote)[place], weight)
+
+    def has_common_taste(self, target: int) -> bool:
+        """Whether the accounts keep meeting on other items, as a community does and filler not.
+
+        A few items that all of them rate are an attack's selected items, and are left out.
+        """
+        everywhere = self.rated >= 0.8 * len(self.accounts)
+        aside = everywhere if self.rated[everywhere].sum() < len(self.places) / 2 else False
+        kept = (self.items != target) & ~np.asarray(aside)
+        habits, counts = self.habits, self.habits.ratings.item_counts
+        free = counts.astype(float)
+        free[self.items[~kept]] = 0
+        totals = np.bincount(habits.bands, free)
+        collision = np.bincount(habits.bands, free**2) / np.maximum(totals, 1) ** 2
+        entries = kept[self.places]
+        bands = habits.bands[self.rows.indices[entries]]
+        cells = self.rows.owners()[entries].astype(np.int64) * len(totals) + bands
+        own = np.bincount(cells, minlength=len(self.accounts) * len(totals))
+        own = own.reshape(-1, len(totals))
+        expected = (own.sum(axis=0) ** 2 - (own**2).sum(axis=0)) @ collision / 2
+        met = float(self.rated[kept] @ (self.rated[kept] - 1)) / 2
+        return met > COMMON_TASTE * expected + 2 * np.sqrt(expected) + 1
+
+    def same_length(self) -> float:
+        """Evidence that more of the accounts have one exact length than others near it do."""
+        lengths = self.habits.ratings.user_counts
+        own, counts = np.unique(lengths[self.accounts], return_counts=True)
+        length, same, size = own[counts.argmax()], int(counts.max()), len(self.accounts)
+        if 2 * same < size or length < 20:
+            return 0.0
+        others = np.delete(lengths, self.accounts)
+        near = ((others >= length / 1.5) & (others <= length * 1.5)).sum()
+        chance = ((others == length).sum() + 1) / (near + 20)
+        return float(excess(same - 1, size - 1, (size - 1) * chance))

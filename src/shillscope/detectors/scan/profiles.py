@@ -1,0 +1,119 @@
+"""Evidence in each profile alone: the ways in which made-up ratings differ from a person's."""
+
+from functools import cached_property
+
+import numpy as np
+
+from shillscope.core.arrays import Floats
+from shillscope.detectors.scan.copies import copies
+from shillscope.detectors.scan.habits import PRIOR_RATINGS, Habits
+from shillscope.detectors.scan.statistics import spread_ratio
+from shillscope.detectors.scan.taste import taste
+
+
+class Profiles:
+    """One number for each account in each attribute. Ratios are log-likelihoods, fake over real."""
+
+    def __init__(self, habits: Habits) -> None:
+        self.habits, self.ratings = habits, habits.ratings
+        self.lengths = np.maximum(self.ratings.user_counts, 1)
+        self.tasteless, self.coherence = taste(habits)
+        self.copies = copies(habits)
+        self._measure_choice()
+        self._measure_values()
+
+    @cached_property
+    def signals(self) -> dict[str, Floats]:
+        """Rankings of the accounts, each with one kind of fake on top."""
+        signals = {
+            "blind": self.blind,
+            "charts": self.charts + self.tasteless,
+            "tasteless": self.tasteless,
+            "copied": self.copies.ratio,
+            "short": -np.log(self.lengths),
+        }
+        if not self.ratings.scale.is_clicks:
+            signals["impersonal"] = self.impersonal + self.tasteless
+            signals["careless"] = self.careless + self.tasteless
+        return signals
+
+    @cached_property
+    def traits(self) -> Floats:
+        """Users × traits, standardised. Accounts from one template lie close together."""
+        traits = [
+            np.log(self.lengths),
+            self.fame,
+            self.fame_spread,
+            np.log(self.coherence + 0.1),
+            self.copies.shared / self.lengths,
+            self.bias,
+            np.log(self.scatter + 0.05),
+            self.slope,
+        ]
+        return _standardised(traits)
+
+    @cached_property
+    def ratios(self) -> Floats:
+        """Users × ratios, compressed so that no one of them rules a linear model."""
+        ratios = [
+            self.blind,
+            self.charts,
+            self.tasteless,
+            self.copies.ratio,
+            self.impersonal,
+            self.careless,
+        ]
+        return np.arcsinh(np.column_stack(ratios) / 2)
+
+    def _measure_choice(self) -> None:
+        """Blind choice is uniform over all items; choice from the charts, over the most rated."""
+        habits = self.habits
+        counts, sizes = habits.band_counts, habits.band_sizes
+        log_fame = np.log(np.maximum(habits.band_totals, 1) / np.maximum(sizes, 1))
+        total = log_fame @ counts
+        self.fame = total / self.lengths
+        squares = log_fame**2 @ counts / self.lengths
+        self.fame_spread = np.sqrt(np.maximum(squares - self.fame**2, 0))
+        by_popularity = total - self.lengths * np.log(len(self.ratings))
+        above = np.cumsum(sizes[::-1])[::-1]
+        self.blind = -self.lengths * np.log(above[1]) - by_popularity
+        self.charts = self.blind.copy()
+        outside = np.zeros(len(total))
+        for band in range(2, len(sizes)):
+            outside += counts[band - 1]
+            inside = (self.lengths - outside) * np.log(0.98 / above[band])
+            ratio = inside + outside * np.log(0.02 / above[1]) - by_popularity
+            np.maximum(self.charts, ratio, out=self.charts)
+
+    def _measure_values(self) -> None:
+        """Compare each rating with the mean that the item's other raters gave."""
+        ratings, rows, lengths = self.ratings, self.ratings.rows, self.lengths
+        values = (rows.values - ratings.mean) / (ratings.std or 1)
+        totals = np.bincount(rows.indices, values, ratings.n_items)
+        expected = totals[rows.indices] - values
+        expected /= (ratings.item_counts + (PRIOR_RATINGS - 1))[rows.indices]
+        mean, mean_expected = rows.sums(values) / lengths, rows.sums(expected) / lengths
+        along = rows.sums(values * expected) - lengths * mean * mean_expected
+        room = np.maximum(rows.sums(expected**2) - lengths * mean_expected**2, 0)
+        self.bias = mean - mean_expected
+        squares = np.maximum(rows.sums((values - expected) ** 2) - lengths * self.bias**2, 0)
+        noise = max(float(squares.sum() / max((lengths - 1).sum(), 1)), 0.01)
+        whole = noise + float(np.average(self.bias**2, weights=lengths))
+        self.scatter = (squares + whole) / lengths / whole
+        self.slope = (along + 0.5) / (room + 0.5)
+        self.careless = (room / 2 - along) / noise
+        # Ratings drawn around item means have neither a level nor a spread of their own.
+        self.impersonal = _no_trait(self.bias**2 * lengths / whole, lengths)
+        self.impersonal += _no_trait(np.log(self.scatter) ** 2 * (lengths - 1) / 2, lengths - 1)
+
+
+def _no_trait(squares: Floats, sizes: Floats) -> Floats:
+    """The ratio for squared z-scores whose variance, among real users, grows with `sizes`."""
+    growth = max(float((squares - 1).sum() / max(sizes.sum(), 1)), 0)
+    return spread_ratio(squares, 1 + growth * sizes)
+
+
+def _standardised(columns: list[Floats]) -> Floats:
+    table = np.column_stack(columns)
+    table -= table.mean(axis=0)
+    return table / np.maximum(table.std(axis=0), 1e-6)

@@ -1,0 +1,135 @@
+"""Find leads: accounts that look made in the same way and share an improbable target."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from shillscope.core.arrays import Array, Bools, Floats, Longs
+from shillscope.detectors.scan.group import Group
+from shillscope.detectors.scan.habits import PRIOR_RATINGS, Habits, Vote
+from shillscope.detectors.scan.profiles import Profiles
+from shillscope.detectors.scan.statistics import (
+    DOUBT,
+    FEWEST_ACCOUNTS,
+    excess,
+    needed,
+    scale_odds,
+)
+
+FAINTEST = 3.0
+"""Nats. A lead with less evidence is dropped."""
+WIDEST = 0.35
+"""The largest share of the accounts that are suspects under one signal."""
+SHORTLIST = 5
+"""Items tested exactly for each signal and vote, in one round."""
+AGREEMENT = 0.7
+"""The least share of a lead's ratings of its target that cast its vote."""
+
+
+class Lead(NamedTuple):
+    evidence: float
+    item: int
+    vote: Vote
+    accounts: Longs
+    signal: str
+    suspects: int
+    expected: float
+    """How many of the suspects would have cast the vote by chance."""
+    unanimity: float
+
+
+def leads_bar(profiles: Profiles) -> float:
+    """The evidence that a lead needs, corrected for the whole search."""
+    habits = profiles.habits
+    items = int((habits.ratings.item_counts >= FEWEST_ACCOUNTS).sum())
+    cuts = np.log2(habits.ratings.n_users + 1)
+    return needed(items * len(habits.votes) * len(profiles.signals) * cuts)
+
+
+def find_leads(profiles: Profiles, cleared: Bools) -> list[Lead]:
+    """The best leads under each signal, strongest first.
+
+    No signal knows of any target, so under the null model the suspects that it ranks first vote
+    as their habits predict. The `cleared` accounts take no part.
+    """
+    habits = profiles.habits
+    leads = []
+    for name, signal in profiles.signals.items():
+        ranked, ends = _rank(signal, np.flatnonzero(~cleared & (habits.ratings.user_counts > 0)))
+        if not len(ends):
+            continue
+        for item, vote, size in _shortlist(habits, ranked, ends):
+            lead = _test(habits, name, ranked, ends[ends <= 4 * size], item, vote, size)
+            if lead.evidence >= FAINTEST:
+                leads.append(lead)
+    return sorted(leads, key=lambda lead: -lead.evidence)
+
+
+def _rank(signal: Floats, users: Longs) -> tuple[Longs, Longs]:
+    """The suspects, most suspect first, and the lengths at which that list splits no tie."""
+    ranked = users[np.argsort(-signal[users], kind="stable")]
+    ends = np.flatnonzero(np.diff(signal[ranked]) < -1e-9) + 1
+    ends = ends[ends >= FEWEST_ACCOUNTS]
+    ends = ends[: max(1, np.searchsorted(ends, WIDEST * len(users), side="right"))]
+    return ranked[: ends.max(initial=0)], ends
+
+
+def _shortlist(habits: Habits, ranked: Longs, ends: Longs) -> list[tuple[int, Vote, int]]:
+    """A quick form of `_test` on all items at once, at doubling numbers of suspects."""
+    ratings = habits.ratings
+    wanted = 6 * 2 ** np.arange(int(np.log2(len(ranked))))
+    sizes = np.unique(ends[np.minimum(np.searchsorted(ends, wanted), len(ends) - 1)])
+    indptr, entries = ratings.rows.entries(ranked)
+    items = ratings.rows.indices[entries]
+    edges = indptr[np.append(0, sizes)]
+    rated = _running_counts(items, edges, None, ratings.n_items)
+    in_band = np.array([np.bincount(habits.bands, row) for row in rated])
+    shortlist = []
+    for vote in habits.votes:
+        hits = _running_counts(items, edges, habits.cast[vote][entries], ratings.n_items)
+        level, item = np.nonzero((hits >= FEWEST_ACCOUNTS) & (hits >= AGREEMENT * rated))
+        count, band, overall = ratings.item_counts[item], habits.bands[item], habits.overall[vote]
+        peers = in_band[level, band] - rated[level, item] + edges[level + 1] / len(ratings) * count
+        expected = peers * count / habits.band_totals[band]
+        if vote.intent:
+            others = habits.item_votes[vote][item] - hits[level, item] + PRIOR_RATINGS * overall
+            expected *= others / (count - rated[level, item] + PRIOR_RATINGS)
+        evidence = excess(hits[level, item], sizes[level], expected)
+        best = np.argsort(-evidence, kind="stable")[: SHORTLIST * len(sizes)]
+        best = best[np.sort(np.unique(item[best], return_index=True)[1])][:SHORTLIST]
+        shortlist += [(int(item[n]), vote, int(sizes[level[n]])) for n in best if evidence[n] > 5]
+    return shortlist
+
+
+def _running_counts(items: Array, edges: Longs, kept: Bools | None, n_items: int) -> Array:
+    """Edges × items: how often each item occurs, among the `kept`, before each later edge."""
+    counts = np.empty((len(edges) - 1, n_items), np.int32)
+    for level, part in enumerate(map(slice, edges[:-1], edges[1:])):
+        counted = items[part] if kept is None else items[part][kept[part]]
+        counts[level] = np.bincount(counted, minlength=n_items)
+    return np.cumsum(counts, axis=0, out=counts)
+
+
+def _test(
+    habits: Habits, signal: str, ranked: Longs, ends: Longs, item: int, vote: Vote, size: int
+) -> Lead:
+    """Scan down the suspects for the point where their votes most exceed their habits."""
+    suspects = ranked[: ends[-1]]
+    hit = habits.mask(habits.voters(item, vote))[suspects]
+    rated = habits.mask(habits.column(item)[0])[suspects]
+    share = habits.item_share(item, vote, habits.mask(ranked[:size]))
+    chance = habits.chance_to_rate(item, suspects, habits.ratings.item_counts[item])
+    chance *= habits.chance_to_vote(item, vote, suspects, share)
+    hits, raters = np.cumsum(hit)[ends - 1], np.cumsum(rated)[ends - 1]
+    evidence = excess(hits, ends, np.cumsum(scale_odds(chance, DOUBT))[ends - 1])
+    evidence *= (hits >= FEWEST_ACCOUNTS) & (hits >= AGREEMENT * raters)
+    best = int(evidence.argmax())
+    end = int(ends[best])
+    accounts = suspects[:end][hit[:end]]
+    total, unanimity = float(evidence[best]), 0.0
+    if total > FAINTEST:
+        unanimity = Group(habits, suspects[:end][rated[:end]]).unanimity(item, vote)
+        total += Group(habits, accounts).same_length()
+    if signal == "short" and unanimity < needed(10):
+        total = 0  # Newcomers flock to items for honest reasons, so their votes must be odd too.
+    return Lead(total, item, vote, accounts, signal, end, float(chance[:end].sum()), unanimity)

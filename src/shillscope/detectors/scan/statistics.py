@@ -1,0 +1,60 @@
+"""Small statistical tools. Evidence is in nats: minus the natural log of a probability."""
+
+import numpy as np
+from scipy.special import betaln, expit, gammaln, logsumexp, rel_entr
+
+from shillscope.core.arrays import Array, Floats
+
+FALSE_ALARMS = 0.01
+"""The chance that one family of tests raises anything on a file that follows its null model."""
+DOUBT = 2.0
+"""The null model may understate the odds of any vote by this factor without a false alarm."""
+FEWEST_ACCOUNTS = 5
+"""Fewer accounts are no campaign."""
+
+
+def needed(tests: float) -> float:
+    """The evidence that one of so many tests must reach (Bonferroni)."""
+    return float(np.log(max(tests, 1) / FALSE_ALARMS))
+
+
+def excess(hits: Array | float, trials: Array | float, expected: Array | float) -> Floats:
+    """Evidence that `hits` of `trials` is more than `expected`: Chernoff's bound on the tail."""
+    expected = np.clip(expected, 1e-12, np.asarray(trials) * (1 - 1e-12))
+    bound = rel_entr(hits, expected) + rel_entr(trials - hits, trials - expected)
+    return np.where(hits > expected, bound, 0.0)
+
+
+def predictive_excess(hits: int, trials: int, share: float, weight: float) -> float:
+    """As `excess`, where the rate is known only as a `share` of `weight` earlier trials."""
+    a, b = share * weight, (1 - share) * weight
+    k = np.arange(hits, trials + 1)
+    ways = gammaln(trials + 1) - gammaln(k + 1) - gammaln(trials - k + 1)
+    return float(-logsumexp(ways + betaln(k + a, trials - k + b) - betaln(a, b)))
+
+
+def scale_odds(chance: Array, factor: Array | float) -> Floats:
+    return chance * factor / (1 - chance + chance * factor)
+
+
+def spread_ratio(squares: Array, variance: Array) -> Floats:
+    """The log-likelihood ratio of N(0, 1) against N(0, `variance`), given squared draws."""
+    return 0.5 * (np.log(variance) - squares * (1 - 1 / variance))
+
+
+def logistic(features: Floats, outcome: Floats, weights: Floats, ridge: float) -> Floats:
+    """Ridge logistic regression by Newton's method, for outcomes between 0 and 1.
+
+    The first feature is the constant, which goes unpenalised.
+    """
+    penalty = np.append(1e-3, np.full(features.shape[1] - 1, ridge))
+    coefficients = np.zeros(features.shape[1])
+    for _ in range(25):
+        fitted = expit(features @ coefficients)
+        slope = features.T @ (weights * (outcome - fitted)) - penalty * coefficients
+        curvature = (features.T * (weights * fitted * (1 - fitted))) @ features + np.diag(penalty)
+        step = np.linalg.solve(curvature, slope)
+        coefficients += step / max(1.0, np.abs(step).max() / 3)
+        if np.abs(step).max() < 0.01:
+            break
+    return coefficients
