@@ -53,6 +53,10 @@ class Attack(Component):
         """The filler size in force. Attacks whose profiles set their own length give None."""
         return default_filler(ratings) if self.filler_size is None else self.filler_size
 
+    def filler_count(self, ratings: Ratings, available: int) -> int:
+        share = self.filler_share(ratings) or 0.0
+        return min(available, max(int(share > 0), int(share * ratings.n_items + 0.5)))
+
     def audience(self, ratings: Ratings, target: int) -> Indices | None:
         """The users that the attack aims at, if not everyone."""
         return None

@@ -28,10 +28,6 @@ class Recipe(Attack):
     def filler_ratings(self, ratings: Ratings, items: Indices, rng: np.random.Generator) -> Floats:
         """A rating for each of `items`."""
 
-    def filler_count(self, ratings: Ratings, available: int) -> int:
-        share = self.filler_share(ratings) or 0.0
-        return min(available, max(int(share > 0), int(share * ratings.n_items + 0.5)))
-
     def profiles(
         self, ratings: Ratings, target: int, count: int, rng: np.random.Generator
     ) -> Profiles:

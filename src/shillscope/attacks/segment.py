@@ -21,12 +21,12 @@ class SegmentAttack(Recipe):
     """By default, the items most often liked together with the target."""
     selected_items: PositiveInt = 5
     """How many to choose when `segment_items` is empty."""
+    least_liked: PositiveInt | None = None
+    """How many of the items a user in the segment likes. By default, more than half."""
 
     @property
     def label(self) -> str:
-        if not self.segment_items:
-            return super().label
-        return f"{self.name}:{'+'.join(self.segment_items)}"
+        return super().label.replace(str(self.segment_items), "+".join(self.segment_items))
 
     def check(self, ratings: Ratings) -> None:
         super().check(ratings)
@@ -48,10 +48,9 @@ class SegmentAttack(Recipe):
         )
 
     def audience(self, ratings: Ratings, target: int) -> Indices:
-        """The users who like more than half of the segment's items."""
         items = self.selected(ratings, target)
         likes = _like_counts(ratings, ratings.columns, items)
-        return as_indices(np.flatnonzero(2 * likes > len(items)))
+        return as_indices(np.flatnonzero(likes >= (self.least_liked or len(items) // 2 + 1)))
 
     def filler_ratings(self, ratings: Ratings, items: Indices, rng: np.random.Generator) -> Floats:
         return np.full(len(items), ratings.scale.low)

@@ -35,7 +35,7 @@ class Catalog:
         if isinstance(spec, str):
             name, colon, rest = spec.strip().partition(":")
             name = name.lower().replace("_", "-")
-            if not colon or "=" in rest:
+            if not colon or "=" in rest.partition(":")[0]:
                 return self.load(name)(**parse_pairs(rest) | settings)
         return resolve_name(f"shillscope.{self.kind}s.plugin:wrap")(spec, **settings)
 

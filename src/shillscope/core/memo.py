@@ -29,5 +29,9 @@ class Memo:
                 slot.append(compute())
         return slot[0]
 
+    def clear(self) -> None:
+        with self._lock:
+            self._slots.clear()
+
     def __reduce__(self) -> tuple[type["Memo"], tuple[int]]:
         return Memo, (self._size,)

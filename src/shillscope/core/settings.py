@@ -96,4 +96,4 @@ class Component(Settings):
 
     def fingerprint(self) -> str | None:
         """Text that changes whenever results could. None if unknowable: nothing is then reused."""
-        return repr(self.spec())
+        return repr(self.spec()) if type(self).__module__.startswith("shillscope.") else None

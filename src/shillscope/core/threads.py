@@ -5,6 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import pairwise
 from typing import TypeVar
 
@@ -23,9 +24,19 @@ def cores() -> int:
     return os.cpu_count() or 1
 
 
-def become_worker() -> None:
+def _become_worker() -> None:
     """Mark this thread as one of a pool's."""
     _local.is_worker = True
+
+
+@contextmanager
+def single_threaded() -> Iterator[None]:
+    """Keep all work inside the block on this thread."""
+    was_worker, _local.is_worker = getattr(_local, "is_worker", False), True
+    try:
+        yield
+    finally:
+        _local.is_worker = was_worker
 
 
 def parallel_map(work: Callable[[T], R], jobs: Iterable[T], threads: int = 0) -> Iterator[R]:
@@ -34,7 +45,7 @@ def parallel_map(work: Callable[[T], R], jobs: Iterable[T], threads: int = 0) ->
     if threads == 1:
         yield from map(work, jobs)
         return
-    pool = ThreadPoolExecutor(threads, initializer=become_worker)
+    pool = ThreadPoolExecutor(threads, initializer=_become_worker)
     waiting: deque[Future[R]] = deque()
     try:
         for job in jobs:

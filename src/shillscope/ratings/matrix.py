@@ -35,6 +35,15 @@ class Profiles:
     def __len__(self) -> int:
         return self.rows.n_rows
 
+    def stack(self, below: "Profiles") -> "Profiles":
+        """Both sets of accounts. Times and ids stay if both have them."""
+        times = ids = None
+        if self.times is not None and below.times is not None:
+            times = np.concatenate((self.times, below.times))
+        if self.ids is not None and below.ids is not None:
+            ids = pl.concat([self.ids, below.ids])
+        return Profiles(self.rows.stack(below.rows), times, ids)
+
     def select(self, kept: Bools) -> "Profiles":
         """The accounts where `kept` is true."""
         accounts = np.flatnonzero(kept)
@@ -135,6 +144,11 @@ class Ratings:
         for array in (*self.rows, *([] if self.times is None else [self.times])):
             sha.update(np.ascontiguousarray(array).data)
         return sha.hexdigest()
+
+    @property
+    def input_hash(self) -> str:
+        """The SHA-256 of the file that was read, or `digest` where there was none."""
+        return (self.origin and self.origin.sha256) or self.digest
 
     def raters(self, item: int) -> Indices:
         return self.columns.indices[self.columns.span(item)]

@@ -4,7 +4,6 @@ from collections.abc import Hashable
 from typing import Self
 
 import numpy as np
-import polars as pl
 
 from shillscope.core.arrays import Indices, Longs
 from shillscope.core.memo import Memo
@@ -25,11 +24,7 @@ class IncrementalModel(Model):
 
     def _copy_with(self, profiles: Profiles) -> Self:
         if self.injected is not None:
-            joined = self.ratings.extend(profiles)
-            first = self.base.n_users
-            ids: pl.Series = joined.users.ids[first:]
-            times = None if joined.times is None else joined.times[len(self.base) :]
-            profiles = Profiles(self.injected.rows.stack(profiles.rows), times, ids)
+            profiles = self.injected.stack(profiles)
         model = object.__new__(type(self))
         vars(model).update(vars(self), injected=profiles, _ratings=None, memo=Memo(8))
         return model

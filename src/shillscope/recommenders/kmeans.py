@@ -25,15 +25,25 @@ class KMeans(SegmentRecommender):
         unit = centred.values * np.repeat(varied / np.maximum(norms, 1e-30), rows.lengths())
         directions = rows.with_values(unit)
         matrix = csr_array((unit, rows.indices, rows.indptr), shape=(rows.n_rows, base.n_items))
-        known = 0.0 if earlier is None else earlier
-        choice = self.start(rows, self.clusters)
+
+        def totals_of(members: Bools) -> Array:
+            totals = pool(directions, members, base.n_items)[0]
+            return totals if earlier is None else totals + earlier
+
+        draws = self.start(rows, self.clusters)
+        members = np.zeros(draws.shape, bool)
+        if earlier is None:
+            # Each cluster grows from one user, drawn by activity in a race that newcomers
+            # seldom win. So an attack leaves nearly every start as it was.
+            race = np.log(draws + 1e-300) / (rows.lengths() * varied + 1e-9)[:, None]
+            members[race.argmax(axis=0), np.arange(self.clusters)] = True
+        totals = totals_of(members)
         for _ in range(self.iterations):
-            members = choice.argmax(axis=1)[:, None] == np.arange(self.clusters)
-            totals = known + pool(directions, members, base.n_items)[0]
-            # Leave each user out of their own centroid, or sparse profiles never move.
-            own = members * varied[:, None]
-            dots = matrix @ totals
-            squares = np.einsum("iz,iz->z", totals, totals) - own * (2 * dots - 1)
-            cosines = (dots - own) / np.sqrt(np.maximum(squares, 1e-9))
-            choice = np.where(varied[:, None], cosines.round(9), choice)
+            lengths = np.sqrt(np.einsum("iz,iz->z", totals, totals))
+            cosines = (matrix @ totals / np.maximum(lengths, 1e-30)).round(9) + 1e-10 * draws
+            earlier_members = members
+            members = cosines.argmax(axis=1)[:, None] == np.arange(self.clusters)
+            if np.array_equal(members, earlier_members):
+                break
+            totals = totals_of(members)
         return members, totals

@@ -16,7 +16,9 @@ from shillscope.recommenders.pearson import Peers
 
 class SegmentRecommender(NeighbourhoodRecommender):
     refit_limit = 150_000
-    approximation = "real users keep their segments, and only the fake accounts are fitted"
+    approximation = (
+        "warm start: real users keep their segments, and only the fake accounts are fitted"
+    )
 
     k: PositiveInt = 10
     floor: float = Field(0.1, ge=0, le=1)

@@ -1,0 +1,102 @@
+"""What an audit found: its tables, its verdict, and how to save and show them."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from shillscope.api.audit_text import audit_text
+from shillscope.core.errors import InputError
+from shillscope.core.outputs import output_folder, write_run, write_table
+from shillscope.experiments import tables, verdict
+from shillscope.experiments.lab import Lab
+from shillscope.experiments.plan import Plan
+from shillscope.experiments.runner import Measurements
+from shillscope.privacy.mask import Mask
+from shillscope.ratings.matrix import Ratings
+
+_SAVED = ("trials", "summary", "bands", "cost", "costs", "accuracy", "noise")
+FILES = (
+    "report.html",
+    "run.json",
+    *(f"{name}.{kind}" for name in _SAVED for kind in ("csv", "parquet")),
+)
+
+
+class AuditResult:
+    """Tables are Polars frames, where a metric that does not apply is null."""
+
+    def __init__(
+        self,
+        ratings: Ratings,
+        plan: Plan,
+        notes: list[str],
+        measured: Measurements,
+        titles: Mapping[str, str],
+    ) -> None:
+        self.ratings = ratings
+        self.plan = plan
+        self.notes = notes
+        """What the plan chose or left out, and why."""
+        order = ("mask", "recommender", "defence", "attack_number", "disguise", "attack_size")
+        self.trials = tables.in_plan_order(measured.trials, *order, "audience").drop(
+            "attack_number"
+        )
+        self.summary = tables.summarise(self.trials)
+        self.bands = tables.by_band(self.trials)
+        self.strongest = tables.strongest(self.bands)
+        self.targets = tables.exposed_targets(self.trials, ratings, titles)
+        self.costs = tables.in_plan_order(measured.costs, *tables.KEYS)
+        self.cost = tables.cost_quartiles(self.costs)
+        self.accuracy = tables.with_baseline(measured.accuracy)
+        checks = measured.diagnostics
+        self.noise = checks.drop_nulls("attack_size").drop("approximation", "error", "note")
+        self.approximations = checks.drop_nulls("error").select(
+            "recommender", "mask", "approximation", "error"
+        )
+        self.failures = tables.failures(self.trials, self.costs, self.accuracy, checks)
+        self.verdict = verdict.verdict(plan, self.strongest)
+        self.advice = verdict.advice(plan, self.cost, self.accuracy, self.summary)
+
+    def cheaper_than(self, accounts: int) -> pl.DataFrame:
+        """The rows of `cost` whose lower quartile is below `accounts`, after any defence."""
+        defended = pl.col("defence").is_not_null() == (self.plan.defence is not None)
+        return self.cost.filter(defended, pl.col("q1") < accounts)
+
+    def reported(self, mask: Mask | str) -> Ratings:
+        """The votes that the server held under one of the plan's masks."""
+        lab, label = Lab(self.ratings, self.plan), Mask.parse(mask).label
+        for number, setup in enumerate(lab.setups):
+            if setup.mask and setup.mask.label == label:
+                return lab.arena(number).held
+        raise InputError(f"The plan has no mask {label}.")
+
+    def to_dict(self) -> dict[str, Any]:
+        """The summary as plain values, as `audit --json` prints it."""
+        names = ("cost", "accuracy", "summary", "approximations", "failures")
+        text = {"verdict": self.verdict, "advice": self.advice, "notes": self.notes}
+        return text | {name: getattr(self, name).to_dicts() for name in names}
+
+    def save(self, folder: str | Path, *, inputs: Iterable[Path | None] = ()) -> Path:
+        """Write the report and the tables, whole or not at all. Returns the report's path."""
+        from shillscope.report.audit import audit_page
+
+        origin = self.ratings.origin
+        with output_folder(folder, inputs=[origin.path if origin else None, *inputs]) as staging:
+            for name in _SAVED:
+                write_table(getattr(self, name), staging, name)
+            audit_page(self).write(staging)
+            digest = self.ratings.input_hash
+            write_run(
+                staging, "audit", plan=self.plan.spec(), seed=self.plan.seed, input_sha256=digest
+            )
+        return Path(folder) / "report.html"
+
+    def __repr__(self) -> str:
+        return audit_text(self)
+
+    def _repr_html_(self) -> str:
+        from shillscope.report.audit import audit_page
+
+        return audit_page(self)._repr_html_()

@@ -1,0 +1,79 @@
+"""`inject`: a labelled test set for detectors."""
+
+from dataclasses import dataclass
+from functools import reduce
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from shillscope.attacks.base import account_count
+from shillscope.attacks.planting import plant
+from shillscope.attacks.timing import with_times
+from shillscope.core.errors import InputError
+from shillscope.core.outputs import output_folder, write_run
+from shillscope.experiments.defaults import resolve
+from shillscope.experiments.lab import Lab
+from shillscope.experiments.plan import Plan
+from shillscope.ratings.matrix import Profiles, Ratings
+from shillscope.ratings.write import write_exact, write_ratings
+
+FILES = ("ratings.csv", "labels.csv", "run.json")
+_DEFAULTS = {"attacks": ["average"], "attack_sizes": [0.03], "targets": 1}
+
+
+@dataclass(frozen=True)
+class Injection:
+    """Real and fake users under new ids, in an order that gives nothing away."""
+
+    ratings: Ratings
+    labels: pl.DataFrame
+    """`user` and `label`: 1 fake, 0 genuine."""
+    campaigns: pl.DataFrame
+    """`attack`, `intent`, `target` and `accounts` of each campaign planted."""
+    plan: Plan
+    source: Ratings
+
+    def save(self, folder: str | Path) -> None:
+        origin = self.source.origin
+        with output_folder(folder, inputs=[origin.path if origin else None]) as staging:
+            write_ratings(self.ratings, staging / "ratings.csv")
+            write_exact(self.labels, staging / "labels.csv")
+            write_run(
+                staging,
+                "inject",
+                plan=self.plan.spec(),
+                seed=self.plan.seed,
+                input_sha256=self.source.input_hash,
+                campaigns=self.campaigns.to_dicts(),
+            )
+
+
+def inject(ratings: Ratings, **settings: Any) -> Injection:
+    """Plant one campaign for each attack, size and target. `settings` are `Plan`'s.
+
+    By default, one average attack of size 3% pushes one sampled item.
+    """
+    plan = Plan(**_DEFAULTS | settings | {"recommenders": ["popular"]})
+    if len(plan.masks) > 1 or len(plan.disguises) > 1:
+        raise InputError("One test set has one mask and one disguise. Run inject once for each.")
+    plan, _ = resolve(plan, ratings)
+    arena = Lab(ratings, plan).arena(0)
+    parts, campaigns = [], []
+    for attack, size in product(plan.attacks, plan.attack_sizes):
+        count = account_count(size, ratings)
+        for target in arena.targets(attack.goal).tolist():
+            profiles = arena.profiles(attack, next(iter(plan.disguises), None), target, count)
+            parts.append(
+                with_times(profiles, arena.held, plan.timing, arena.rng("times", len(parts)))
+            )
+            campaigns.append((attack.label, attack.goal, ratings.items[target], count))
+    planted, labels = plant(arena.held, reduce(Profiles.stack, parts), arena.rng("plant"))
+    return Injection(
+        planted,
+        pl.DataFrame({"user": planted.users.ids, "label": labels}),
+        pl.DataFrame(campaigns, ["attack", "intent", "target", "accounts"], orient="row"),
+        plan,
+        ratings,
+    )

@@ -1,0 +1,151 @@
+"""How far the trials can be trusted: the noise floor, and the error of each approximation."""
+
+from statistics import fmean
+
+import numpy as np
+
+from shillscope.attacks.base import account_count
+from shillscope.core.arrays import Indices, as_indices
+from shillscope.experiments import sampling
+from shillscope.experiments.arena import Arena, attempt, exclusive
+from shillscope.experiments.metrics import (
+    Metrics,
+    checked_grid,
+    compare,
+    open_to,
+    rated_among,
+    standings,
+)
+from shillscope.experiments.trials import Row, failure
+from shillscope.recommenders.base import Model
+from shillscope.recommenders.ranking import target_ranks
+
+_BYSTANDERS = 50
+_MOST_USERS = 50
+_CHECKS, _CHECKED_RATINGS = 6, 2_000_000
+"""Refits that check a warm start: this many, or fewer if together they would fit more ratings."""
+_EXACTLY_RANKED_USERS = 8
+
+
+def run_diagnostics(arena: Arena, number: int) -> list[Row]:
+    recommender = arena.recommenders[number]
+
+    def diagnose() -> list[Row]:
+        with exclusive(recommender):
+            model = arena.model(recommender)
+            rows = _noise_floor(arena, model)
+            if arena.is_approximate(recommender):
+                rows.append(_warm_start_error(arena, model))
+            if arena.plan.top_n and len(arena.rivals.items) < arena.ratings.n_items:
+                rows.append(_rival_error(arena, model))
+        return rows
+
+    outcome = attempt(diagnose)
+    rows = [failure(outcome)] if isinstance(outcome, Exception) else outcome
+    return [{"recommender": recommender.label, "mask": arena.mask_label} | row for row in rows]
+
+
+def _noise_floor(arena: Arena, model: Model) -> list[Row]:
+    """The shift of items that nobody attacked, under the plan's first attack."""
+    plan, ratings = arena.plan, arena.ratings
+    attack, disguise = plan.attacks[0], next(iter(plan.disguises), None)
+    targets = arena.targets(attack.goal)
+    target = int(targets[len(targets) // 2])
+    others = np.delete(np.arange(ratings.n_items), target)
+    rng = arena.rng("bystanders")
+    items = sampling.across(others, ratings.item_counts, ratings.item_means, _BYSTANDERS, rng)
+    users = sampling.sample_users(ratings, arena.panel.users, _MOST_USERS, rng)
+    before = checked_grid(model, users, items).predictions
+    lists = _lists(arena, model, users)
+
+    def drift(size: float, after: Model) -> Row:
+        row: Row = {"attack_size": size}
+        if model.recommender.prediction_scale(ratings):
+            shifts = (checked_grid(after, users, items).predictions - before).mean(axis=0)
+            row["noise_floor"] = float(np.abs(shifts).mean())
+        if plan.top_n:
+            new = _lists(arena, after, users)
+            kept = (new[:, :, None] == lists[:, None, :]).any(axis=2) | (new == target)
+            row["list_change"] = float(1 - kept.mean())
+        return row
+
+    rows = []
+    if model.recommender.is_random:
+        rows.append(drift(0.0, arena.fit(model.recommender, arena.held, ratings)))
+    for size in plan.attack_sizes:
+        profiles = arena.profiles(attack, disguise, target, account_count(size, ratings))
+        rows.append(drift(size, arena.attacked(model, profiles)))
+    return rows
+
+
+def _lists(arena: Arena, model: Model, users: Indices) -> Indices:
+    """Top-N lists from one grid, which reuses what the trials have cached."""
+    rivals = arena.rivals
+    if not arena.plan.top_n:
+        return as_indices([])
+    rated = rated_among(arena.ratings.rows.take(users), rivals, arena.ratings.n_items)[:, :-1]
+    scores = np.where(rated, -np.inf, checked_grid(model, users, rivals.items).scores.round(9))
+    return rivals.items[np.argsort(-scores, axis=1, kind="stable")[:, : arena.plan.top_n]]
+
+
+def _warm_start_error(arena: Arena, model: Model) -> Row:
+    plan, panel = arena.plan, arena.panel
+    checks = int(np.clip(_CHECKED_RATINGS // len(arena.ratings), 1, _CHECKS))
+    pairs: list[tuple[Metrics, Metrics]] = []
+    for check in range(checks):
+        attack = plan.attacks[-1 - check % len(plan.attacks)]
+        targets = arena.targets(attack.goal)
+        target = int(targets[(2 * check + 1) * len(targets) // (2 * checks)])
+        count = account_count(
+            plan.attack_sizes[(check + 1) % len(plan.attack_sizes)], arena.ratings
+        )
+        profiles = arena.profiles(attack, next(iter(plan.disguises), None), target, count)
+        before, warm, refit = (
+            standings(arena, version, [panel], target)[0]
+            for version in (model, model.warm_start(profiles), model.inject(profiles))
+        )
+        rest = (open_to(arena, panel, target), attack.goal, plan.top_n)
+        pairs.append((compare(before, warm, *rest), compare(before, refit, *rest)))
+    parts = []
+    for metric, words in (
+        ("prediction_shift", "prediction shift"),
+        ("hit_ratio_after", "hit ratio"),
+    ):
+        known = [(a, b) for w, r in pairs if None not in (a := w.get(metric), b := r.get(metric))]
+        if known:
+            gap, size = np.abs(np.diff(known)).mean(), np.abs(np.array(known)[:, 1]).mean()
+            parts.append(f"{words} is off by {gap:.3f} on average, where a refit gives {size:.3f}")
+    return {
+        "approximation": model.recommender.approximation,
+        "error": f"over {checks} refitted trial{'s' * (checks > 1)}, {'; '.join(parts)}",
+    }
+
+
+def _rival_error(arena: Arena, model: Model) -> Row:
+    """Whether items near the edge of the top N get the verdict that a full ranking gives them."""
+    ratings, rivals, top_n = arena.ratings, arena.rivals, arena.plan.top_n
+    users = sampling.sample_users(
+        ratings, arena.panel.users, _EXACTLY_RANKED_USERS, arena.rng("exact")
+    )
+    items, scores = model.top(users, 2 * top_n)
+    rival_scores = checked_grid(model, users, rivals.items).scores
+    rated = rated_among(ratings.rows.take(users), rivals, ratings.n_items)
+    agreed = []
+    for (row, place), item in np.ndenumerate(items):
+        one = slice(row, row + 1)
+        if item >= 0:
+            own = scores[one, place]
+            rank = target_ranks(
+                int(item), own, rivals.items, rival_scores[one], rivals.weights, rated[one]
+            )
+            agreed.append((rank[0] <= top_n) == (place < top_n))
+    return {
+        "approximation": (
+            f"ranks and nDCG are estimated among {len(rivals.items):,} of the "
+            f"{ratings.n_items:,} items: the most rated, and a weighted sample of the rest"
+        ),
+        "error": (
+            f"of {len(agreed)} items that a full ranking puts in a top {2 * top_n}, "
+            f"{1 - fmean(agreed):.1%} land on the wrong side of {top_n}"
+        ),
+    }

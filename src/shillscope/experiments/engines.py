@@ -1,0 +1,34 @@
+"""Where jobs run: on this machine's threads, or on a Dask cluster."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from shillscope.core.errors import missing_extra
+from shillscope.core.threads import parallel_map, single_threaded
+from shillscope.experiments.lab import Job, Lab
+from shillscope.experiments.trials import Row
+
+Engine = Callable[[list[Job]], Iterator[tuple[Job, list[Row]]]]
+"""Runs jobs, and gives each with its rows, in any order."""
+
+
+@contextmanager
+def engine_for(lab: Lab, threads: int, client: Any) -> Iterator[Engine]:
+    """`client` is a Dask client, a scheduler's address, or None to run here."""
+    if client is not None:
+        try:
+            from shillscope.experiments.cluster import cluster_engine
+        except ImportError:
+            raise missing_extra("dask", "Running on a scheduler") from None
+        with cluster_engine(lab, client) as engine:
+            yield engine
+        return
+    with ExitStack() as stack:
+        # Jobs already fill the cores, and one BLAS thread rounds the same way everywhere.
+        stack.enter_context(threadpool_limits(1))
+        if threads == 1:
+            stack.enter_context(single_threaded())
+        yield lambda jobs: zip(jobs, parallel_map(lab.run, jobs, threads), strict=True)
