@@ -127,6 +127,15 @@ def scatter(
     return points.encode(x.encode(alt.X), y.encode(alt.Y), *_series(frame, series, order))
 
 
+def dots(frame: pl.DataFrame, x: Axis, rows: str, series: str) -> Any:
+    """A line of points for each value of `rows`, in the frame's order."""
+    axis = alt.Axis(title=None, grid=True, labelLimit=220)
+    chart = alt.Chart(frame, width=THIRD, height=alt.Step(26))
+    return chart.mark_point(filled=True, size=80, opacity=0.85).encode(
+        x.encode(alt.X), alt.Y(f"{rows}:N", sort=None, axis=axis), *_series(frame, series, ())
+    )
+
+
 def _series(frame: pl.DataFrame, field: str, order: Sequence[str]) -> tuple[Any, Any]:
     present = frame[field].unique(maintain_order=True).to_list()
     places = {name: place for place, name in enumerate(order or present) if name in present}

@@ -3,7 +3,7 @@
 import base64
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import version
 from importlib.resources import files
@@ -30,6 +30,8 @@ class Page:
     stats: Sequence[Stat] = ()
     opening: Sequence[Block | None] = ()
     """Blocks that belong with the verdict, above the first section."""
+    saved: bool = True
+    """Whether the tables' CSV files lie beside the page, so that it can link to them."""
 
     def html(self) -> str:
         script = _asset("page.js")
@@ -50,7 +52,7 @@ class Page:
         return (
             f'<iframe title="{escape(self.kind)}" sandbox="allow-scripts allow-downloads" '
             'style="width:100%;height:720px;border:1px solid #dde2e8;border-radius:8px" '
-            f'srcdoc="{escape(self.html())}"></iframe>'
+            f'srcdoc="{escape(replace(self, saved=False).html())}"></iframe>'
         )
 
 

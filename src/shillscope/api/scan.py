@@ -1,0 +1,82 @@
+"""`scan`: find the fake accounts in some ratings."""
+
+from collections.abc import Mapping
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from shillscope.api.findings import Findings, ScanRun
+from shillscope.api.scan_decision import decide, parse_since
+from shillscope.core.arrays import Array
+from shillscope.core.catalog import DETECTORS
+from shillscope.core.errors import InputError
+from shillscope.core.progress import Progress, silent
+from shillscope.detectors.base import Context
+from shillscope.privacy.mask import Mask
+from shillscope.ratings.matrix import Ratings
+from shillscope.ratings.read import read_labels, read_titles
+
+
+def scan(
+    ratings: Ratings,
+    detector: Any = "scan",
+    *,
+    labels: Any = None,
+    masked: str | Mapping[str, Any] | Mask | None = None,
+    since: str | date | None = None,
+    titles: str | Path | Mapping[str, str] | None = None,
+    drop_alert_ratings: bool = False,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Findings:
+    """Find fake accounts, with the evidence and the ratings that remain without them.
+
+    Args:
+        ratings: The data. A pandas or Polars frame is read with no options.
+        detector: A detector, its name, or `module:factory`.
+        labels: Known accounts: a file or frame with `user` and `label` (1 fake, 0 genuine), or
+            an array with one label for each user (-1 unknown). A label overrules the detector.
+        masked: The mask that the votes already carry, such as `theta=0.7,groups=3`.
+        since: Report and remove only what was active on or after this date, in UTC.
+        titles: Item titles for the report: a file, or a mapping from item ids.
+        drop_alert_ratings: Also remove the ratings behind each item alert. Their accounts stay.
+    """
+    if not isinstance(ratings, Ratings):
+        ratings = Ratings.from_frame(ratings)
+    if not len(ratings):
+        raise InputError("There are no ratings to scan.")
+    run = ScanRun(
+        detector=DETECTORS.resolve(detector),
+        labels=_labels(labels, ratings),
+        mask=None if masked is None else Mask.parse(masked),
+        since=None if since is None else parse_since(since, ratings),
+        titles=_titles(titles),
+        drop_alert_ratings=drop_alert_ratings,
+        seed=seed,
+    )
+    if run.mask:
+        run.mask.check_reported(ratings)
+    run.detector.check(ratings)
+    detection = run.detector.detect(ratings, Context(run.mask, run.labels, seed, progress))
+    return Findings(ratings, run, decide(ratings, detection, run.labels, run.since))
+
+
+def _labels(labels: Any, ratings: Ratings) -> Array | None:
+    if labels is None:
+        return None
+    if not isinstance(labels, np.ndarray):
+        return read_labels(labels, ratings)
+    if labels.shape != (ratings.n_users,) or not np.isin(labels, (-1, 0, 1)).all():
+        raise InputError(
+            f"An array of labels needs a 1 (fake), 0 (genuine) or -1 (unknown) for each of the "
+            f"{ratings.n_users:,} users, in the order of ratings.users."
+        )
+    return labels.astype(np.int8)
+
+
+def _titles(titles: str | Path | Mapping[str, str] | None) -> Mapping[str, str]:
+    if titles is None or isinstance(titles, Mapping):
+        return {str(item): str(title) for item, title in (titles or {}).items()}
+    return read_titles(titles)

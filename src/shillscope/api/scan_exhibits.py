@@ -1,0 +1,83 @@
+"""The small tables behind a scan report's pictures. Their size does not grow with the data."""
+
+import numpy as np
+import polars as pl
+
+from shillscope.api.scan_tables import entries_frame
+from shillscope.core.arrays import Array, Bools
+from shillscope.detectors.base import Campaign
+from shillscope.ratings.matrix import Ratings
+from shillscope.report.scan_charts import Block, History
+
+BLOCK_ACCOUNTS, BLOCK_OTHERS, BLOCK_ITEMS, BLOCK_TARGETS = 24, 12, 32, 16
+PERIODS = 48
+LEVELS = 11
+
+
+def block(ratings: Ratings, campaign: Campaign, flagged: Bools) -> Block:
+    """Some accounts against the targets and the items they share most, above some other users."""
+    rated = ratings.rows.indices[ratings.rows.entries(campaign.accounts)[1]]
+    items, counts = np.unique(rated, return_counts=True)
+    items = items[np.argsort(-counts, kind="stable")]
+    is_target = np.isin(items, campaign.targets)
+    targets = items[is_target][:BLOCK_TARGETS]
+    shown = np.concatenate((targets, items[~is_target]))[:BLOCK_ITEMS]
+    columns = pl.DataFrame(
+        {"item": shown, "id": ratings.items.take(shown), "target": np.isin(shown, targets)}
+    ).with_row_index("column")
+
+    def cells(users: Array) -> pl.DataFrame:
+        rows = pl.DataFrame({"user": users.astype(np.int64)}).with_row_index("row")
+        given = entries_frame(ratings, ratings.rows.entries(users)[1])
+        joined = given.join(rows, on="user").join(columns, on="item")
+        return joined.select("row", "column", "rating").sort("row", "column")
+
+    accounts = _spread(ratings, campaign.accounts, BLOCK_ACCOUNTS)
+    others = _spread(ratings, np.flatnonzero(~flagged & (ratings.user_counts > 0)), BLOCK_OTHERS)
+    return Block(columns, cells(accounts), len(accounts), cells(others), len(others))
+
+
+def _spread(ratings: Ratings, users: Array, count: int) -> Array:
+    """A sample that runs evenly from the longest profiles to the shortest."""
+    ordered = users[np.argsort(-ratings.user_counts[users], kind="stable")]
+    count = min(count, len(users))
+    return ordered[(2 * np.arange(count) + 1) * len(users) // max(2 * count, 1)]
+
+
+def history(ratings: Ratings, item: int, accounts: Array) -> History:
+    """How one item was rated by these accounts, and by everyone else."""
+    given = entries_frame(ratings, np.flatnonzero(ratings.rows.indices == item))
+    given = given.with_columns(inside=np.isin(given["user"].to_numpy(), accounts))
+    rating, scale = pl.col("rating"), ratings.scale
+    if given["rating"].n_unique() > LEVELS:
+        step = scale.span / (LEVELS - 1)
+        rating = ((rating - scale.low) / step).round() * step + scale.low
+    levels = given.group_by("inside", rating.round(6)).len("ratings").sort("inside", "rating")
+    timed = given.drop_nulls("time")
+    return History(ratings.items[item], levels, _periods(timed) if timed["inside"].any() else None)
+
+
+def _periods(given: pl.DataFrame) -> pl.DataFrame:
+    """For equal stretches of time, the ratings given and the mean so far."""
+    times = given["time"].dt.epoch("ms")
+    first, last = times.sort()[[0, -1]]
+    length = max((last - first) // PERIODS + 1, 1000)
+    rating, outside = pl.col("rating"), ~pl.col("inside")
+    return (
+        given.group_by(start=first + (times - first) // length * length)
+        .agg(
+            inside=pl.col("inside").sum(),
+            outside=outside.sum(),
+            total=rating.sum(),
+            others=rating.filter(outside).sum(),
+        )
+        .sort("start")
+        .select(
+            "start",
+            "inside",
+            "outside",
+            end=pl.col("start") + length,
+            mean_with=pl.col("total").cum_sum() / (pl.col("inside") + pl.col("outside")).cum_sum(),
+            mean_without=(pl.col("others").cum_sum() / pl.col("outside").cum_sum()).fill_nan(None),
+        )
+    )
