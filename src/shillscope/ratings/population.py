@@ -68,7 +68,7 @@ class Population:
         """Seconds for each rating within a session."""
 
     def pick(self, users: Longs, rng: np.random.Generator, browsing: float) -> Longs:
-        """An item for each of `users`. As `browsing` nears 1 taste fades, and past it popularity."""
+        """An item for each of `users`. Taste fades as `browsing` nears 1, then popularity."""
         size, items = len(users), len(self.genre)
         draw = rng.random(size) / self._loyalty[users]
         genre = self.tastes[(draw > 0.7).astype(int), users]
