@@ -1,11 +1,15 @@
 """The audit's report: what an attack costs and what to do, then the measurements behind that."""
 
+import inspect
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import polars as pl
 
+from shillscope.core.settings import Component
+from shillscope.experiments.verdict import subject
 from shillscope.report import audit_effects as effects
-from shillscope.report.audit_cost import cost_charts, cost_headline, cost_section, goal
+from shillscope.report.audit_cost import cost_charts, cost_section, cost_verdict
 from shillscope.report.audit_views import (
     AIMS,
     KEYS,
@@ -17,7 +21,7 @@ from shillscope.report.audit_views import (
     with_system,
     with_variants,
 )
-from shillscope.report.blocks import Block, Bullets, Note, Section, Tone
+from shillscope.report.blocks import Block, Bullets, Facts, Note, Section, Tone
 from shillscope.report.charts import Axis, Chart, Charts, scatter
 from shillscope.report.page import Page, reading_section, subject_of
 from shillscope.report.table import Column, Table
@@ -25,8 +29,6 @@ from shillscope.report.words import count, listing, percent
 
 if TYPE_CHECKING:
     from shillscope.api.audit_result import AuditResult
-
-METHOD = "The audit added fake accounts to a copy of your ratings and measured what changed."
 
 
 def audit_page(result: "AuditResult") -> Page:
@@ -47,7 +49,7 @@ def audit_page(result: "AuditResult") -> Page:
         ],
         sections=[
             cost_section(result.cost, plan),
-            Section("Verdict", [Bullets(result.verdict)]),
+            _verdict(result.verdict),
             effects.defence_section(summary, views),
             effects.overview_section(summary, views),
             effects.curves_section(summary, views),
@@ -65,14 +67,10 @@ def _opening(
     result: "AuditResult", summary: pl.DataFrame, views: effects.Views
 ) -> tuple[str, Tone, str, Block | None]:
     """The headline with its tone, a paragraph that explains it, and a picture."""
-    if verdict := cost_headline(result.cost, result.plan):
-        lead = (
-            f"{METHOD} Below is the cheapest attack found that gets an item {goal(result.plan)}: "
-            "the median over items, on a bar from the easiest quarter to the hardest. More is "
-            "safer. These are upper bounds, since a cleverer attack may need fewer accounts."
-        )
-        tone: Tone = "bad" if verdict[1] else "warning" if len(result.failures) else "good"
-        return verdict[0], tone, lead, cost_charts(result.cost)
+    if verdict := cost_verdict(result.cost, result.plan):
+        headline, lead, is_exposed = verdict
+        tone: Tone = "bad" if is_exposed else "warning" if len(result.failures) else "good"
+        return headline, tone, lead, cost_charts(result.cost)
     if not views:
         return "No trial gave a result.", "bad", "The reasons are listed below.", None
     intent, (metric, *_) = next(iter(views.items()))
@@ -93,11 +91,19 @@ def _opening(
         **{m.field: m.column() for m in views[intent]},
     }
     return (
-        f"{count(worst['accounts'], 'fake account')} can {way} {change} on {worst['system']}.",
+        f"{count(worst['accounts'], 'fake account')} can {way} {change}.",
         "neutral",
-        f"{METHOD} {metric.name} is {metric.meaning}.",
+        f"That is the {worst['attack']} attack on {subject(worst)}. The audit added fake accounts "
+        f"to a copy of your ratings and measured {metric.meaning}.",
         Table(rows, columns, f"{AIMS[intent]} with {size_name(rows)}"),
     )
+
+
+def _verdict(sentences: Sequence[str]) -> Section:
+    """Each sentence names a recommender, then has a clause for each popularity band."""
+    parts = (sentence.partition(": ") for sentence in sentences)
+    facts = Facts({name: clauses.replace("; ", ";\n") for name, _, clauses in parts})
+    return Section("Verdict", [facts], "What the strongest attack tried, in brackets, achieves.")
 
 
 def _smallest(rows: pl.DataFrame) -> pl.DataFrame:
@@ -168,7 +174,7 @@ def _trade_off(accuracy: pl.DataFrame, summary: pl.DataFrame, views: effects.Vie
                 Chart(
                     scatter(points, x, metric.axis(), "system", order=order),
                     f"{x.title.partition(' (')[0]} against robustness",
-                    f"The strongest attack with {size_name(rows)}. Nearer to 0 is more robust.",
+                    f"The strongest attack with {size_name(rows)}. Robust is near 0.",
                 )
             )
     return Charts(charts)
@@ -192,7 +198,7 @@ def _targets(targets: pl.DataFrame, top_n: int) -> Section:
     return Section(
         "Most exposed items",
         [Table(targets.drop_nulls("attack"), columns, limit=100)],
-        "The items that were attacked, each with the push that moved it most.",
+        "The items that were attacked, each with the attack of the smallest size that moved it most.",
     )
 
 
@@ -216,6 +222,11 @@ def _all_results(summary: pl.DataFrame, views: effects.Views) -> Section:
     )
 
 
+def _glossary(components: Sequence[Component]) -> Facts:
+    summaries = {c.label: (inspect.getdoc(c) or "").partition("\n")[0] for c in components}
+    return Facts({label: text.replace("`", "") for label, text in summaries.items()})
+
+
 def _trust(result: "AuditResult") -> Section:
     noise = {
         "system": "Recommender",
@@ -232,6 +243,12 @@ def _trust(result: "AuditResult") -> Section:
         "Method and limits",
         [
             Bullets(result.notes),
+            Section(
+                "The recommenders and attacks tested",
+                [_glossary(result.plan.recommenders), _glossary(result.plan.attacks)],
+                "A fake account rates its target, and some other items as cover: the filler.",
+                folded=True,
+            ),
             Table(with_system(result.approximations), approximations, "Approximations"),
             Table(
                 with_system(result.noise),

@@ -50,7 +50,7 @@ def metrics(summary: pl.DataFrame, plan: Plan, intent: str, binary: bool) -> lis
         "probability" if binary else "rating points",
         f"the mean change in {predicted}",
         "+.2f",
-        "~g",
+        ",~f",
     )
     ratio = Metric(
         "ratio_shift",
@@ -59,7 +59,7 @@ def metrics(summary: pl.DataFrame, plan: Plan, intent: str, binary: bool) -> lis
         "the rise, in percentage points, in the share of users predicted to "
         f"{'like' if intent == 'push' else 'dislike'} the target",
         "+.1f",
-        "~g",
+        ",~f",
     )
     rows = summary.filter(intent=intent)
     wanted = (ratio, reach, shift) if intent == "push" else (ratio, shift, reach)
@@ -84,8 +84,7 @@ def with_system(frame: pl.DataFrame) -> pl.DataFrame:
     """Add `system`: the recommender, with its mask and defence where the rows differ in them."""
     parts = [pl.col("recommender")]
     if frame["mask"].n_unique() > 1:
-        alone = frame["recommender"].n_unique() == 1
-        parts = [*([] if alone else parts), pl.col("mask").fill_null("no mask")]
+        parts.append(pl.format("({})", "mask"))
     if "defence" in frame.columns:
         parts.append(pl.format("+ {}", "defence"))
     return frame.with_columns(system=pl.concat_str(parts, separator=" ", ignore_nulls=True))

@@ -19,7 +19,7 @@ PALETTE = (BLUE, RED, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", INK, "#8C6D31"
 """Okabe and Ito's colours for colour-blind readers, less the yellow that vanishes on white."""
 SHAPES = ("circle", "square", "triangle-up", "diamond", "triangle-down", "cross")
 
-THIRD, HALF, FULL = 255, 420, 940
+THIRD, HALF, FULL = 248, 420, 940
 """Plot widths for three, two and one chart to a row. Only the first two fit a phone."""
 
 _LABELS = {"labelFontSize": 12, "labelColor": "#4A5563", "titleFontSize": 12, "titleColor": INK}
@@ -30,6 +30,7 @@ _THEME = {
     "axis": _LABELS
     | {"gridColor": "#E9ECF0", "domainColor": GREY, "tickColor": GREY, "titleFontWeight": 400},
     "axisQuantitative": {"tickCount": 5},
+    "axisX": {"labelSeparation": 10, "titlePadding": 8},
     "legend": _LABELS | {"orient": "bottom", "symbolOpacity": 1, "labelLimit": 200},
     "range": {"category": list(PALETTE), "heatmap": {"scheme": "blues"}},
     "mark": {"color": BLUE},
@@ -66,6 +67,7 @@ class Charts:
     """Charts side by side, wrapping to the width of the page."""
 
     charts: Sequence[Chart]
+    caption: str = ""
 
     def __bool__(self) -> bool:
         return bool(self.charts)
@@ -76,7 +78,7 @@ class Axis:
     field: str
     title: str
     """With the unit."""
-    format: str = "~g"
+    format: str = ",~f"
     """A d3 format, such as `.0%`."""
     domain: tuple[float, float] | None = None
     """Fixed ends, so that neighbouring charts compare."""

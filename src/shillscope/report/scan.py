@@ -40,19 +40,19 @@ def scan_page(scan: ScanSummary, exhibits: Exhibits, split: Sequence[str] | None
         "The votes are masked. Shares of likes and pictures use an estimate of the votes before "
         "the mask; the cleaned file keeps them as reported."
     )
+    figures = {
+        "Accounts removed": len(scan.flagged),
+        "Campaigns: groups acting together": scan.n_campaigns,
+        "Items they targeted": scan.campaigns["target"].drop_nulls().n_unique(),
+        "Item alerts": len(scan.alerts),
+    }
     return Page(
         "Scan report",
         scan.headline,
         lead=scan.lead,
         subject=subject_of(scan.ratings),
         tone="bad" if len(scan.flagged) else doubts,
-        stats=[
-            Stat(f"{len(scan.flagged):,}", "accounts flagged and removed"),
-            Stat(f"{scan.n_campaigns:,}", "campaigns: accounts that act together"),
-            Stat(f"{scan.campaigns['target'].drop_nulls().n_unique():,}", "items targeted"),
-            Stat(f"{len(scan.alerts):,}", "item alerts"),
-            Stat(f"{len(scan.review):,}", "unusual accounts, kept"),
-        ],
+        stats=[Stat(f"{number:,}", label) for label, number in figures.items()],
         opening=[Bullets(scan.findings()), Note(masked) if scan.mask else None],
         sections=[
             _campaigns(scan, exhibits),
@@ -158,7 +158,7 @@ def _alerts(scan: ScanSummary, exhibits: Exhibits) -> Section:
             Charts(charts),
             Section("The ratings behind the alerts", [ratings], folded=True),
         ],
-        f"Established accounts joined in on these items. They may be hijacked, or just fans. {fate}",
+        f"Established accounts joined in on these items: hijacked, or maybe just fans. {fate}",
     )
 
 

@@ -103,13 +103,13 @@ def history_chart(history: History, scale: Scale, titles: Mapping[str, str]) -> 
     parts, caption = [_counts(history.periods, noun)], ""
     if not scale.is_clicks:
         parts.insert(0, _means(history.periods, scale))
-        caption = "Above: the item's standing so far, with these accounts (solid) and without."
+        caption = "Solid line: with these accounts. Dashed line: without them."
     chart = alt.vconcat(*parts, spacing=10).resolve_scale(x="shared")
     return Chart(chart, f"{noun} of {name} over time", caption)
 
 
 def _means(periods: pl.DataFrame, scale: Scale) -> Any:
-    title, spec, ends = "Mean rating so far", "~g", [scale.low, scale.high]
+    title, spec, ends = "Mean rating so far", ",~f", [scale.low, scale.high]
     if scale.is_binary:
         title, spec, ends = "Share of likes so far", ".0%", [0, 1]
     base = alt.Chart(periods, width=HALF, height=130).encode(
@@ -156,7 +156,7 @@ def _time_format(periods: pl.DataFrame) -> str:
 
 def _levels(levels: pl.DataFrame, scale: Scale, noun: str) -> Any:
     who = pl.when("inside").then(pl.lit(THESE)).otherwise(pl.lit(OTHERS))
-    axis = alt.Axis(labelAngle=0, format="~g", title="Rating given")
+    axis = alt.Axis(labelAngle=0, format=",.3~r", title="Rating given")
     if scale.is_binary or scale.is_clicks:
         liked = "Click" if scale.is_clicks else "Like"
         words = f"datum.value || {int(scale.is_clicks)} ? '{liked}' : 'Dislike'"

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-MOST_CHARACTERS = 1000
+LONGEST_NAME, MOST_CHARACTERS = 40, 1000
 DEEPEST_SHADE = 0.62
 """The opacity of the strongest cell. Dark text stays legible on it."""
 
@@ -40,7 +40,7 @@ class Column:
 
 class Cell(NamedTuple):
     text: str
-    is_numeric: bool
+    style: str
     number: float | None
     """What the cell sorts by, in a numeric column."""
     shade: float
@@ -72,17 +72,22 @@ class Table:
             if self.frame[name].null_count() < len(self.frame) or column.missing != Column.missing
         }
 
-    def is_numeric(self, name: str) -> bool:
-        return self.frame.schema[name].is_numeric()
+    def style(self, name: str) -> str:
+        """How a column is laid out: `number`, `prose` that wraps, or `name`."""
+        values = self.frame[name].head(self.limit)
+        if values.dtype.is_numeric():
+            return "number"
+        is_long = values.dtype == pl.String and (values.str.len_chars() > LONGEST_NAME).any()
+        return "prose" if is_long else "name"
 
     def rows(self) -> Iterator[list[Cell]]:
         shown = self.shown
-        numeric = {name: self.is_numeric(name) for name in shown}
+        styles = {name: self.style(name) for name in shown}
         for row in self.frame.head(self.limit).iter_rows(named=True):
-            yield [_cell(row[name], column, numeric[name]) for name, column in shown.items()]
+            yield [_cell(row[name], column, styles[name]) for name, column in shown.items()]
 
 
-def _cell(value: Any, column: Column, is_numeric: bool) -> Cell:
-    number = value if is_numeric and value == value else None
+def _cell(value: Any, column: Column, style: str) -> Cell:
+    number = value if style == "number" and value == value else None
     strength = min(abs(number) / column.shade, 1) if number and column.shade else 0
-    return Cell(column.text(value), is_numeric, number, round(DEEPEST_SHADE * strength, 2))
+    return Cell(column.text(value), style, number, round(DEEPEST_SHADE * strength, 2))
