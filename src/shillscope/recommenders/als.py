@@ -13,7 +13,7 @@ from shillscope.core.seeds import stream
 from shillscope.ratings.matrix import Profiles, Ratings
 from shillscope.ratings.rows import Rows
 from shillscope.recommenders.base import Grid, Model, Recommender
-from shillscope.recommenders.least_squares import in_blocks, moments, solve
+from shillscope.recommenders.least_squares import in_blocks, moments, normal_matrices, solve
 
 MOST_MOMENTS = 1 << 29
 """A warm start keeps about factors²/2 numbers for each item: at most 2 GB of them."""
@@ -147,6 +147,10 @@ class FactorModel(Model):
         for _ in range(_REWEIGHTS if limit < np.inf else 0):
             fits = _solve_rows(rows, self._design, self._penalty, fits, limit)
         return fits
+
+    def stiffness(self, items: Indices) -> Floats:
+        """The matrix of each item's normal equations: how firmly real ratings hold its fit."""
+        return normal_matrices(self._training.moments(items, None), self._training.penalty)
 
     def warm_start(self, profiles: Profiles) -> Model:
         if not len(profiles) or self.injected is not None:

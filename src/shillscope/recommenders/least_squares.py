@@ -41,6 +41,13 @@ def solve(summed: Floats, penalty: Floats) -> Floats:
     return fits
 
 
+def normal_matrices(summed: Floats, penalty: Floats) -> Floats:
+    """The matrices that `solve` factors, written out in full."""
+    line = np.arange(len(penalty))
+    high, low = np.maximum.outer(line, line), np.minimum.outer(line, line)
+    return summed[:, high * (high + 1) // 2 + low] + penalty
+
+
 def in_blocks(work: Callable[[slice], Array], total: int, width: int) -> Array:
     """Stack `work(part)` over parts of `range(total)` whose moments stay small, on all cores."""
     height = _LANES * max(1, 2 * _BLOCK_CELLS // (width * width * _LANES))

@@ -21,7 +21,7 @@ class MatrixFactorization(Factorization):
 
     regularization: PositiveFloat = 10.0
     bias_regularization: PositiveFloat = 5.0
-    caution: NonNegativeFloat = 2.0
+    caution: NonNegativeFloat = 4.0
     """Standard errors taken off an item's score in top-N lists. 0 ranks by predicted rating."""
 
     def check(self, ratings: Ratings) -> None:

@@ -1,0 +1,83 @@
+"""The user's own attack, held to the same budget and scale as the built-in ones."""
+
+import inspect
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import polars as pl
+
+from shillscope.attacks.base import Attack, Intent
+from shillscope.core.errors import InputError
+from shillscope.core.plugins import Plugin, Source
+from shillscope.ratings.matrix import Profiles, Ratings
+from shillscope.ratings.rows import Rows
+from shillscope.ratings.vocabulary import Vocabulary
+
+
+def wrap(spec: object, **settings: Any) -> Attack:
+    """An attack from `module:factory` text, a factory, a class, an object or a function."""
+    source = Source(spec, "profiles", settings)
+    own = {key: source.settings.pop(key) for key in Attack.model_fields if key in source.settings}
+    if isinstance(source.sample, Attack):
+        return source.sample.replace(**own)
+    return PluginAttack(source=source, **own)
+
+
+class PluginAttack(Plugin, Attack):
+    """Calls `profiles(frame, target, count, rng)`, with `filler`, `intent` and `scale` if taken."""
+
+    @property
+    def intents(self) -> tuple[Intent, ...]:  # type: ignore[override]
+        """An attack that is not told the intent can serve only one."""
+        usual = ("push", "nuke") if self._takes("intent") else ("push",)
+        return tuple(getattr(self.source.sample, "intents", usual))
+
+    def profiles(
+        self, ratings: Ratings, target: int, count: int, rng: np.random.Generator
+    ) -> Profiles:
+        filler = self.filler_count(ratings, ratings.n_items - 1)
+        offered = {"filler": filler, "intent": self.goal, "scale": ratings.scale}
+        extras = {key: value for key, value in offered.items() if self._takes(key)}
+        frame = ratings.memo.get("frame", ratings.to_frame).clone()
+        build = self.source.bound(self.source.fresh())
+        answer = self.source.call(build, frame, ratings.items[target], count, rng, **extras)
+        rows = self._rows(answer, ratings)
+        self._enforce(rows, ratings, target, count, filler)
+        return Profiles(rows.with_values(ratings.scale.snap(rows.values)))
+
+    def _takes(self, keyword: str) -> bool:
+        parameters = inspect.signature(self.source.bound(self.source.sample)).parameters
+        return keyword in parameters or any(p.kind is p.VAR_KEYWORD for p in parameters.values())
+
+    def _rows(self, answer: Any, ratings: Ratings) -> Rows:
+        """The user column only tells the accounts apart, so none can pass for a real user."""
+        frame = nw.from_native(answer, eager_only=True, pass_through=True)
+        if not isinstance(frame, nw.DataFrame) or {"user", "item", "rating"} - set(frame.columns):
+            raise InputError(
+                f"{self.label} must return a frame with user, item and rating columns."
+            )
+        names = pl.Series([str(user) for user in frame["user"].to_list()], dtype=pl.String)
+        accounts = Vocabulary.of("user", names)
+        users, items = accounts.index(names), ratings.items.index(frame["item"].to_list())
+        values = self.source.numbers(frame["rating"].to_list(), len(frame), "ratings")
+        if len(np.unique(users.astype(np.int64) * ratings.n_items + items)) < len(users):
+            raise InputError(f"An account of {self.label} rates the same item twice.")
+        return Rows.from_entries(users, items, values, (len(accounts), ratings.n_items))
+
+    def _enforce(self, rows: Rows, ratings: Ratings, target: int, count: int, filler: int) -> None:
+        if not 0 < rows.n_rows <= count:
+            raise InputError(f"{self.label} built {rows.n_rows} accounts, on a budget of {count}.")
+        longest = int(rows.sums(rows.indices != target).max())
+        if longest > filler:
+            raise InputError(
+                f"An account of {self.label} rates {longest} items besides the target, on a "
+                f"budget of {filler}. Rate fewer, or raise the filler size."
+            )
+        scale = ratings.scale
+        off = np.abs(scale.snap(rows.values) - rows.values) > 1e-6 * max(scale.span, 1)
+        if off.any():
+            raise InputError(
+                f"{self.label} gave the rating {rows.values[off][0]:g}, which is not on the scale: "
+                f"{scale}."
+            )

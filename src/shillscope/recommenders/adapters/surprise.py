@@ -1,0 +1,32 @@
+"""Any algorithm of Surprise."""
+
+from typing import Any
+
+import numpy as np
+
+from shillscope.core.arrays import Indices
+from shillscope.core.errors import InputError
+from shillscope.core.plugins import Source
+from shillscope.ratings.matrix import Ratings
+from shillscope.recommenders.adapters.base import Adapter, Answers, triples
+
+
+class SurpriseAdapter(Adapter):
+    @classmethod
+    def check(cls, source: Source, ratings: Ratings) -> None:
+        if ratings.scale.is_clicks:
+            raise InputError(f"{source.label} needs rating values, and this data has only clicks.")
+
+    def train(self, model: Any) -> None:
+        from surprise import Dataset, Reader
+
+        scale = self.ratings.scale
+        dataset = Dataset(Reader(rating_scale=(scale.low, scale.high)))
+        model.verbose = False
+        model.fit(dataset.construct_trainset([(*row, None) for row in triples(self.ratings)]))
+        self._model = model
+
+    def answer(self, users: Indices, items: Indices) -> Answers:
+        pairs = zip(self.ratings.users.take(users), self.ratings.items.take(items), strict=True)
+        # Clipping would tie the best items, and would turn NaN into the top rating.
+        return Answers(np.array([self._model.predict(*pair, clip=False).est for pair in pairs]))

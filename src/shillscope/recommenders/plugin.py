@@ -1,0 +1,60 @@
+"""The user's own recommender, or another library's."""
+
+from typing import Any
+
+from shillscope.core.arrays import Indices
+from shillscope.core.plugins import Plugin, Source
+from shillscope.ratings.matrix import Ratings
+from shillscope.ratings.scale import Scale
+from shillscope.recommenders.adapters import adapter_for
+from shillscope.recommenders.adapters.base import Adapter
+from shillscope.recommenders.base import Grid, Model, Recommender
+
+
+def wrap(spec: object, **settings: Any) -> Recommender:
+    """A recommender from `module:factory` text, a factory, a class or an untrained object."""
+    source = Source(spec, "fit", settings)
+    if isinstance(source.sample, Recommender):
+        return source.sample
+    adapter_for(source.sample).accept(source)
+    return PluginRecommender(source=source)
+
+
+class PluginRecommender(Plugin, Recommender):
+    """Every fit starts from a fresh object, since many libraries carry on from their last one."""
+
+    def fit(self, ratings: Ratings) -> "PluginModel":
+        self.check(ratings)
+        return PluginModel(self, ratings, self._adapter(self.source, ratings))
+
+    def check(self, ratings: Ratings) -> None:
+        self._adapter.check(self.source, ratings)
+
+    def prediction_scale(self, ratings: Ratings) -> Scale | None:
+        ranks_only = self._adapter.ranks_only(self.source.sample)
+        return None if ranks_only else super().prediction_scale(ratings)
+
+    def remarks(self, ratings: Ratings) -> list[str]:
+        if ratings.scale.is_clicks or self.prediction_scale(ratings) is not None:
+            return []
+        return [f"{self.label} is given every rating as it is, and ranks without predicting."]
+
+    @property
+    def is_random(self) -> bool:
+        return True
+
+    @property
+    def _adapter(self) -> type[Adapter]:
+        return adapter_for(self.source.sample)
+
+
+class PluginModel(Model):
+    def __init__(self, recommender: PluginRecommender, base: Ratings, trained: Adapter) -> None:
+        super().__init__(recommender, base)
+        self._trained = trained
+
+    def grid(self, users: Indices, items: Indices) -> Grid:
+        return self._trained.grid(users, items)
+
+    def pairs(self, users: Indices, items: Indices) -> Grid:
+        return self._trained.pairs(users, items)
