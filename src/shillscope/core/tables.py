@@ -8,7 +8,7 @@ import polars as pl
 
 # A formula starts with one of these signs. Spreadsheets in many countries split a .csv at
 # semicolons or tabs whatever its quotes say, so a cell can also start after one of those.
-_FORMULA = r"""(^|[;\t\r\n])([\s"]*[=+\-@])"""
+_FORMULA = r"""(^|[;\t\r\n])((?:[^\S\t\r\n]|")*[=+\-@])"""
 
 
 def write_table(frame: pl.DataFrame, folder: Path, name: str) -> None:

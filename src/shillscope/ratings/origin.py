@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from shillscope.ratings.reading.columns import Long, Wide
+    from shillscope.ratings.reading.columns import Long
     from shillscope.ratings.reading.table import Table
+    from shillscope.ratings.reading.wide import Wide
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from shillscope.ratings.origin import Origin
 from shillscope.ratings.reading import names
 from shillscope.ratings.reading.account import Account
 from shillscope.ratings.reading.assemble import assemble
-from shillscope.ratings.reading.columns import Long, Wide, find_layout
+from shillscope.ratings.reading.columns import Long, find_layout
 from shillscope.ratings.reading.entries import Coded, read_entries
 from shillscope.ratings.reading.formats import open_table
 from shillscope.ratings.reading.options import Options
@@ -23,6 +23,7 @@ from shillscope.ratings.reading.side_files import read_item_groups, read_labels,
 from shillscope.ratings.reading.table import Table
 from shillscope.ratings.reading.times import parse_times
 from shillscope.ratings.reading.values import blamer, parse_values
+from shillscope.ratings.reading.wide import Wide
 from shillscope.ratings.scale import CLICKS, Scale
 
 __all__ = ["read_frame", "read_item_groups", "read_labels", "read_ratings", "read_titles"]

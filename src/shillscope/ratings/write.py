@@ -12,8 +12,8 @@ from shillscope.core.outputs import file_hash, output_file
 from shillscope.core.tables import write_exact, writing
 from shillscope.ratings.matrix import Ratings
 from shillscope.ratings.origin import Origin
-from shillscope.ratings.reading.columns import Wide
 from shillscope.ratings.reading.entries import block_entries
+from shillscope.ratings.reading.wide import Wide
 from shillscope.ratings.scale import CLICKS
 
 __all__ = ["split_names", "split_source", "write_exact", "write_ratings"]

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 
 from shillscope.ratings.matrix import Ratings
-from shillscope.ratings.reading.columns import ROLES, Long, Wide
+from shillscope.ratings.reading.columns import Long
+from shillscope.ratings.reading.roles import ROLES
 from shillscope.ratings.reading.table import Table, counted
+from shillscope.ratings.reading.wide import Wide
 
 
 @dataclass(frozen=True)
@@ -51,15 +53,16 @@ class Account:
     def _columns(self) -> str:
         table, layout = self.table, self.layout
         if isinstance(layout, Wide):
-            across = "item" if layout.rows == "user" else "user"
-            return f"wide: a row for each {layout.rows}, a column for each {across}"
+            unused = sorted(set(range(table.width)).difference(layout.positions))
+            text = f"wide: a row for each {layout.rows}, a column for each {layout.across}"
+            return text + (f" but {', '.join(map(table.label, unused))}" if unused else "")
         found = {role: p for role in ROLES if (p := getattr(layout, role)) is not None}
         labels = {role: table.label(position) for role, position in found.items()}
         if layout.clock is not None:
             labels["time"] += f" and {table.label(layout.clock)}"
         if "time" in labels:
             labels["time"] += (
-                f" in {self.time_form}" if self.ratings.times is not None else ", empty"
+                f" as {self.time_form}" if self.ratings.times is not None else ", empty"
             )
         text = ", ".join(f"{role} = {label}" for role, label in labels.items())
         return text.replace("column '", "'")
@@ -71,7 +74,7 @@ class Account:
         place = "cell" if isinstance(self.layout, Wide) else "row"
         remarks = {
             "Repeats": (self.repeats, "repeated rating", f"of a user and item ({rule})"),
-            "Not rated": (self.unrated, place, "with an empty or 'not rated' rating skipped"),
+            "Not rated": (self.unrated, place, "skipped for an empty or 'not rated' rating"),
             "No time": (self.untimed, "rating", "without a time"),
             "Titles": (self.table.titles, self.table.unit, "above the table skipped"),
             "Notes": (self.notes, self.table.unit, "with only a note skipped"),

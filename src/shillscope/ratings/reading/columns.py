@@ -1,21 +1,16 @@
 """Which column holds the users, the items, the ratings and the times."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from shillscope.core.errors import InputError, suggest
+from shillscope.core.errors import InputError
 from shillscope.ratings.reading import names
 from shillscope.ratings.reading.options import Options
+from shillscope.ratings.reading.roles import ROLES, Roles, given_roles
 from shillscope.ratings.reading.table import Table, quoted
 from shillscope.ratings.reading.times import looks_like_clock, looks_like_times
-from shillscope.ratings.reading.values import is_missing, is_rating, magnitude, mostly
-
-ROLES = ("user", "item", "rating", "time")
-_SKIPS = ("", "-", "_", "skip", "ignore")
-
-Roles = dict[str, int | None]
-"""Each role's position. None says that the table has no such column."""
+from shillscope.ratings.reading.values import is_rating, magnitude, mostly
+from shillscope.ratings.reading.wide import Wide, looks_wide, wide_layout
 
 
 @dataclass(frozen=True)
@@ -34,20 +29,6 @@ class Long:
         return sorted(position for position in vars(self).values() if position is not None)
 
 
-@dataclass(frozen=True)
-class Wide:
-    """One row for each user and one column for each item, or the reverse."""
-
-    rows: str
-    """`user` or `item`."""
-    key: int
-    values: tuple[int, ...]
-
-    @property
-    def positions(self) -> list[int]:
-        return [self.key, *self.values]
-
-
 def find_layout(table: Table, options: Options) -> Long | Wide:
     if not table.sample:
         raise InputError(f"{table.name} has a header but no ratings under it.")
@@ -56,9 +37,11 @@ def find_layout(table: Table, options: Options) -> Long | Wide:
             f"{table.name} has one column, starting with {quoted(table.sample[0][0])}, and ratings "
             "need a user and an item. If it has more, say what separates them with --delimiter."
         )
-    given = _given(table, options.columns)
-    if options.layout == "wide" or (options.layout is None and not given and _looks_wide(table)):
-        return _wide(table, given)
+    given = given_roles(table, options.columns)
+    if options.layout == "wide":
+        return wide_layout(table, given)
+    if options.layout is None and not given and looks_wide(table):
+        return wide_layout(table, given)
     roles = dict(given)
     for role in reversed(ROLES):
         if role not in roles and (found := by_name(table, role, _free(table, roles))) is not None:
@@ -95,60 +78,6 @@ def _fits(table: Table, position: int, role: str, rank: int) -> bool:
     if looks_like_clock(cells):
         return False
     return looks_like_times(cells) or (rank < names.PARTIAL and not mostly(str.isalpha, cells))
-
-
-def _given(table: Table, columns: str | Sequence[str] | Mapping[str, Any] | None) -> Roles:
-    if columns is None:
-        return {}
-    if not isinstance(columns, Mapping):
-        parts = [p.strip() for p in (columns.split(",") if isinstance(columns, str) else columns)]
-        if not all("=" in part for part in parts):
-            return _given_in_order(table, parts)
-        columns = dict(part.split("=", 1) for part in parts)
-    roles = {_role(role): _position(table, column) for role, column in columns.items()}
-    taken = [position for position in roles.values() if position is not None]
-    if len(set(taken)) < len(taken) or None in (roles.get("user", 0), roles.get("item", 0)):
-        raise InputError("--columns needs a user and an item, and another column for each role.")
-    return roles
-
-
-def _given_in_order(table: Table, parts: list[str]) -> Roles:
-    """Roles in the order of the columns, or else the header's names in the order of the roles."""
-    used = [part for part in parts if part.lower() not in _SKIPS]
-    are_roles = all(part.lower() in (*ROLES, "timestamp") for part in used)
-    if not are_roles and 2 <= len(parts) <= 4 and all(p in (table.names or ()) for p in parts):
-        return dict.fromkeys(ROLES) | _given(table, dict(zip(ROLES, parts, strict=False)))
-    roles = {_role(part): p for p, part in enumerate(parts) if part in used}
-    if len(roles) < len(used) or not {"user", "item"} <= roles.keys():
-        raise InputError("--columns must name user and item, and each role once: item,user,rating.")
-    if max(roles.values()) >= table.width:
-        raise InputError(
-            f"--columns names {len(parts)} columns, and {table.name} has {table.width}."
-        )
-    return dict.fromkeys(ROLES) | roles
-
-
-def _role(word: str) -> str:
-    role = word.strip().lower().removesuffix("stamp")
-    if role not in ROLES:
-        raise InputError(
-            f"{word!r} in --columns is not a role. {suggest(word, ROLES)} A dash skips a column."
-        )
-    return role
-
-
-def _position(table: Table, column: object) -> int | None:
-    """A column by its name, or by its number from 1."""
-    text, header = str(column).strip(), table.names or []
-    for spelt, wanted in ((header, text), ([name.lower() for name in header], text.lower())):
-        if column is not None and wanted in spelt:
-            return spelt.index(wanted)
-    if text.lower() in ("none", *_SKIPS):
-        return None
-    if text.isdecimal() and 1 <= int(text) <= table.width:
-        return int(text) - 1
-    hint = suggest(text, header[:30]) if header else f"Give a number from 1 to {table.width}."
-    raise InputError(f"{table.name} has no column {text!r}. {hint}")
 
 
 def _free(table: Table, roles: Roles) -> list[int]:
@@ -233,58 +162,6 @@ def _clock(table: Table, roles: Roles) -> int | None:
         return None
     near = [p for p in _free(table, roles) if abs(p - time) == 1]
     return next((p for p in near if looks_like_clock(table.column(p))), None)
-
-
-def _wide_key(table: Table) -> int:
-    """The column of ids, which may follow a column that numbers the rows."""
-    first, second = _name(table, 0), _name(table, 1)
-    return int(names.is_index(first) and "user" in names.roles_of(second))
-
-
-def _looks_wide(table: Table) -> bool:
-    if not (table.names and table.can_be_wide):
-        return False
-    key = _wide_key(table)
-    others = [p for p in range(key + 1, table.width) if table.names[p]]
-    known = [
-        names.roles_of(table.names[p]) & {"user", "item", "rating", "time"} for p in others[:50]
-    ]
-    cells = [row[position] for row in table.sample[:100] for position in others[:200]]
-    if (
-        len(others) < 2
-        or 3 * sum(map(bool, known)) >= len(known)
-        or any("user" in r for r in known)
-    ):
-        return False
-    if len(others) < 8 and any(
-        names.rank(table.names[p], r) in (0, 1) for p in others for r in ROLES
-    ):
-        return False
-    ids = [cell for cell in table.column(key) if cell]
-    rated = all(
-        mostly(is_rating, column) and magnitude(column) <= 100
-        for position in others[:50]
-        if not all(map(is_missing, column := table.column(position)))
-    )
-    sparse = any(map(is_missing, cells))
-    keyed = bool(names.roles_of(table.names[key]) & {"user", "item"}) or names.is_index(
-        table.names[key]
-    )
-    return rated and len(set(ids)) > 0.9 * len(ids) and (sparse or keyed or len(others) > 3)
-
-
-def _wide(table: Table, given: Roles) -> Wide:
-    if table.names is None or not table.can_be_wide:
-        raise InputError(
-            f"--layout wide needs a table whose header names the items, and {table.name} has none. "
-            "Add --header if its first row does."
-        )
-    rows = next((role for role in ("user", "item") if role in given), None)
-    key = given.get(rows or "")
-    if rows is None or key is None:
-        key = _wide_key(table)
-        rows = "item" if names.roles_of(table.names[key]) - {"title"} == {"item"} else "user"
-    return Wide(rows, key, tuple(range(key + 1, table.width)))
 
 
 def _is_distinct(cells: Sequence[str]) -> bool:

@@ -39,11 +39,12 @@ class Delimited(Table):
         return self.dialect.rows(self.file, self._skip)
 
     def cells(self, block: pl.DataFrame, positions: Sequence[int]) -> pl.DataFrame:
-        """Cells that a short row lacks are null, and empty cells are empty text."""
+        """The cells of a comment and those that a short row lacks are null. Empty ones are not."""
         rows = self.dialect.split(block["text"])
-        long = (rows.list.len() > self.width).arg_true()
-        spilt = rows.gather(long).list.slice(self.width).list.join("") != ""
-        for index in long.filter(spilt & ~block["text"].gather(long).str.starts_with("#")):
+        widths = rows.list.len()
+        comments = (widths != self.width) & block["text"].str.starts_with("# ")
+        long = ((widths > self.width) & ~comments).arg_true()
+        for index in long.filter(rows.gather(long).list.slice(self.width).list.join("") != ""):
             raise self.error(
                 block["line"][index],
                 None,
@@ -51,7 +52,9 @@ class Delimited(Table):
                 f"Put quotes around a value that holds {self.dialect.delimiter!r}, "
                 "or give the right --delimiter.",
             )
-        cells = (rows.list.get(p, null_on_oob=True).alias(str(p)) for p in positions)
+        cells = [rows.list.get(p, null_on_oob=True).alias(str(p)) for p in positions]
+        if comments.any():
+            cells = [cell.set(comments, None) for cell in cells]
         return pl.DataFrame([block["line"], *cells])
 
     def blanked(self, block: pl.DataFrame, cells: Mapping[int, Sequence[int]]) -> pl.DataFrame:

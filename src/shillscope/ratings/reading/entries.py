@@ -1,5 +1,6 @@
 """A table's rows as entries: a user, an item, and the texts of the rating and the time."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,12 +10,14 @@ from shillscope.core import limits
 from shillscope.core.arrays import Array
 from shillscope.core.errors import InputError
 from shillscope.core.threads import parallel_map
-from shillscope.ratings.reading.columns import Long, Wide
-from shillscope.ratings.reading.table import Table
+from shillscope.ratings.reading.columns import Long
+from shillscope.ratings.reading.streams import BOM
+from shillscope.ratings.reading.table import Table, quoted
 from shillscope.ratings.reading.times import tidy_times
+from shillscope.ratings.reading.wide import TOTALS, Wide
 
 _BYTES_PER_ENTRY = 80
-"""What reading takes at its peak, on top of the entries themselves."""
+"""What reading takes at its peak."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class Coded:
 
 
 def block_entries(table: Table, layout: Long | Wide, block: pl.DataFrame) -> pl.DataFrame:
-    """`line`, `user`, `item`, and if there are any, `rating`, `time` and a wide table's `column`."""
+    """`line`, `user`, `item`, and where they exist `rating`, `time` and a wide `column`."""
     cells = table.cells(block, layout.positions)
     if isinstance(layout, Wide):
         assert table.names is not None
@@ -46,14 +49,15 @@ def block_entries(table: Table, layout: Long | Wide, block: pl.DataFrame) -> pl.
             value_name="rating",
         ).filter(pl.col("rating") != "")
         column = entries["column"].cast(pl.UInt32)
-        across = "item" if layout.rows == "user" else "user"
         return entries.rename({str(layout.key): layout.rows}).with_columns(
-            column, pl.Series(across, table.names).gather(column)
+            column, pl.Series(layout.across, table.names).gather(column)
         )
     roles = {role: cells[str(p)] for role, p in vars(layout).items() if p is not None}
     if "clock" in roles:
         day = roles["time"].str.strip_suffix(" 00:00:00")
         roles["time"] = (day + " " + roles.pop("clock").fill_null("")).set(day == "", None)
+    elif layout.time is not None and (typed := table.typed_times(block, layout.time)) is not None:
+        roles["time"] = typed
     return pl.DataFrame({"line": cells["line"], **roles})
 
 
@@ -85,6 +89,8 @@ def read_entries(table: Table, layout: Long | Wide) -> tuple[pl.DataFrame, int]:
     if not parts:
         raise InputError(f"{table.name} has a header but no ratings under it.")
     entries = pl.concat(parts, how="vertical_relaxed")
+    if isinstance(layout, Wide):
+        _refuse_totals(table, layout, entries)
     return entries, _count_notes(table, layout, pl.concat(notes), entries["line"].max())
 
 
@@ -92,22 +98,40 @@ def _sift(
     table: Table, layout: Long | Wide, entries: pl.DataFrame
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The entries that are whole, and those that lack something. Empty rows are neither."""
-    user, item = entries["user"].fill_null(""), entries["item"].fill_null("")
-    whole = (user != "") & (item != "")
+    if table.names and isinstance(layout, Long) and table.unit == "line":
+        entries = _without_headers(entries, table.names, layout)
+    whole = (entries["user"] != "").fill_null(False) & (entries["item"] != "").fill_null(False)
     if "rating" in entries.columns:
         whole &= entries["rating"].is_not_null()
-    if table.names and isinstance(layout, Long) and table.unit == "line":
-        # Files joined end to end repeat their header.
-        again = item == table.names[layout.item]
-        if again.any():
-            again &= user.str.strip_prefix("\ufeff") == table.names[layout.user]
-            if layout.rating is not None:
-                again &= entries["rating"].eq_missing(table.names[layout.rating])
-            entries, whole = entries.filter(~again), whole.filter(~again)
     if whole.all():
         return entries, entries.clear()
     filled = pl.any_horizontal(pl.col(pl.String).str.strip_chars() != "")
     return entries.filter(whole), entries.filter(~whole).filter(filled)
+
+
+def _without_headers(entries: pl.DataFrame, header: list[str], layout: Long) -> pl.DataFrame:
+    """Files joined end to end repeat their header."""
+    if not (entries["item"] == header[layout.item]).any():
+        return entries
+    same = (
+        pl.col(role).str.strip_prefix(BOM).eq_missing(header[getattr(layout, role)])
+        for role in entries.columns[1:]
+        if role != "time" or layout.clock is None
+    )
+    return entries.filter(~pl.all_horizontal(same))
+
+
+def _refuse_totals(table: Table, layout: Wide, entries: pl.DataFrame) -> None:
+    """A row of totals or means under a wide table would pass for ratings."""
+    last = entries.filter(pl.col("line") == pl.col("line").max()).head(1)
+    for line, name in last.select("line", layout.rows).iter_rows():
+        if re.match(TOTALS, name):
+            raise table.error(
+                line,
+                layout.key,
+                f"{quoted(name)} looks like a summary, not a {layout.rows}. "
+                "Delete the row or, if it holds real ratings, move it up.",
+            )
 
 
 def _count_notes(table: Table, layout: Long | Wide, odd: pl.DataFrame, last_line: object) -> int:

@@ -47,6 +47,12 @@ class Typed(Table):
         cells = (as_text(block[str(position)]).fill_null("") for position in positions)
         return pl.DataFrame([block["line"], *cells])
 
+    def typed_times(self, block: pl.DataFrame, position: int) -> pl.Series | None:
+        column = block[str(position)]
+        if column.dtype in (pl.Datetime, pl.Date):
+            return column.dt.epoch("us").cast(pl.Datetime("us"))
+        return column if column.dtype.is_integer() else None
+
     @contextmanager
     def writer(self, path: Path) -> Iterator[Write]:
         with tempfile.TemporaryDirectory(dir=path.parent) as folder:
@@ -60,9 +66,9 @@ class Typed(Table):
 
             yield add
             whole = pl.scan_ipc(parts, glob=False)
-            if self.description == "Parquet" or self.suffix == ".parquet":
+            if self.suffix == ".parquet":
                 whole.sink_parquet(path)
-            elif self.description == "Arrow":
+            elif self.suffix == ".arrow":
                 whole.sink_ipc(path)
             else:
                 write_exact(whole.collect(), path)

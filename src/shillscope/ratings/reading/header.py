@@ -59,20 +59,18 @@ def _usual_width(rows: list[list[str]]) -> int:
 
 
 def _first_full_row(rows: list[list[str]], default: int) -> int:
-    """Titles fill one cell, or fewer cells than the table has and with words."""
+    """The first row that is not a title."""
     width = _usual_width(rows)
-    ids = Counter(row[0] for row in rows if row)
-    for index, row in enumerate(rows[:_MOST_TITLES]):
-        if sum(map(bool, row)) < 2:
-            continue
-        is_comment = re.match(r"(#|%|//)(\s|$)", row[0]) and index + 1 < len(rows)
-        is_prose = len(row) != width and ids[row[0]] == 1 and not re.search(r"\d", row[0])
-        if not (
-            is_comment
-            and any(map(str.isalpha, "".join(row[1:])))
-            or is_prose
-            and not _heads_ids(row[0])
-        ):
+    full = [index for index, row in enumerate(rows[:_MOST_TITLES]) if sum(map(bool, row)) > 1]
+    for index in full:
+        row = rows[index]
+        is_data = any(map(_is_number, row[2:])) or bool(re.search(r"\d", row[0]))
+        is_comment = row[0] in ("#", "%", "//") or row[0].startswith(("# ", "% ", "// "))
+        is_prose = len(row) != width and not is_data and not _heads_ids(row[0])
+        # A merged cell that names a group of columns leaves the cells beside it empty.
+        above_header = not is_data and not all(row) and index + 1 in full
+        above_header = above_header and all(rows[index + 1]) and _heads_ids(rows[index + 1][0])
+        if not (is_comment or is_prose or above_header):
             return index
     return default
 
@@ -91,10 +89,11 @@ def _is_header(row: list[str], below: list[list[str]]) -> bool:
     columns = [[other[p] for other in below if p < len(other)] for p in range(min(len(row), 50))]
     if row[0] and row[0] in columns[0]:
         return False
+    if len(row) > 4 and names.rank(row[-1], "user") == 0:
+        return all(other[-1] != row[-1] for other in below)
     if _heads_ids(row[0]):
-        return (
-            bool(row[0]) or not all(map(_is_number, row[1:])) or len(set(columns[0])) == len(below)
-        )
+        # Numbers name columns only in a wide table, where no id starts two rows.
+        return not any(map(_is_number, row[1:])) or len(set(columns[0])) == len(below)
     if _is_number(row[0]) or (len(row) > 1 and row[1] in columns[1]):
         return False
     worded = [
@@ -115,4 +114,4 @@ def _is_number(cell: str) -> bool:
 
 
 def _is_value(cell: str) -> bool:
-    return is_rating(cell) or cell.lower() in LABELS
+    return (is_rating(cell) or cell.lower() in LABELS) and not (len(cell) == 1 and cell.isalpha())

@@ -24,6 +24,8 @@ def json_table(file: TextFile) -> Table | None:
     text = next(file.pieces()).removeprefix(BOM).lstrip()
     if re.match(r"\[\s*([{\[]|\]\s*$)", text):
         return JsonArray(file)
+    if re.match(r"""(//|#|```).*\n\s*(\[\s*)?\{\s*".*"\s*:""", text):
+        raise InputError(f"{file.name}, line 1: JSON takes no comment or code fence. Delete it.")
     if not re.match(r"""\{\s*["'}]""", text):
         return None
     first, _, rest = text.partition("\n")

@@ -1,7 +1,7 @@
 """The options that override each guess about a file."""
 
 import io
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -37,7 +37,7 @@ class Options:
         known = [field.name for field in fields(cls)]
         for name in given.keys() - known:
             raise InputError(f"There is no reading option {name!r}. {suggest(name, known)}")
-        parsers = {
+        parsers: dict[str, Callable[[Any], Any]] = {
             "scale": _scale,
             "not_rated": _texts,
             "layout": _layout,

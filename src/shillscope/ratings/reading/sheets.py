@@ -1,5 +1,6 @@
 """Excel and OpenDocument workbooks."""
 
+import re
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ from shillscope.core.errors import InputError, suggest
 from shillscope.core.limits import require_memory
 from shillscope.ratings.reading.header import find_start, named_row
 from shillscope.ratings.reading.options import Options
-from shillscope.ratings.reading.streams import unpacking_room, unpacks_too_far
+from shillscope.ratings.reading.streams import DAMAGE, unpacking_room, unpacks_too_far
 from shillscope.ratings.reading.table import SAMPLE_ROWS, Table, Write
 
 _PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
@@ -25,15 +26,29 @@ def is_workbook(path: Path, name: str, start: bytes) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             parts = archive.infolist()
-    except (zipfile.BadZipFile, ValueError, NotImplementedError) as error:
+            cells = max((_cells(archive, part) for part in parts), default=0)
+    except (*DAMAGE, ValueError) as error:
         raise InputError(f"{name} is damaged or cut short: {error}.") from None
     if not any(part.filename in _PARTS for part in parts):
         return False
     size = sum(part.file_size for part in parts)
     if size > unpacking_room(path):
         raise unpacks_too_far(name, unpacking_room(path))
-    require_memory(4 * size, f"Reading {name}", "Save the sheet as CSV.")
+    remedy = "Delete any stray cells far from the table, or save the sheet as CSV."
+    require_memory(4 * size + 64 * cells, f"Reading {name}", remedy)
     return True
+
+
+def _cells(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> int:
+    """How many cells a sheet spans. The library allocates all of them, empty or not."""
+    if not part.filename.startswith("xl/worksheets/"):
+        return 0
+    with archive.open(part) as sheet:
+        corner = re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"', sheet.read(4096))
+    if corner is None:
+        return 0
+    columns = sum((letter - 64) * 26**place for place, letter in enumerate(corner[1][::-1]))
+    return columns * int(corner[2])
 
 
 class Sheet(Table):

@@ -12,7 +12,7 @@ from shillscope.ratings.reading.columns import by_name
 from shillscope.ratings.reading.formats import open_table
 from shillscope.ratings.reading.options import Options
 from shillscope.ratings.reading.table import Table, quoted
-from shillscope.ratings.reading.values import LABELS, MISSING
+from shillscope.ratings.reading.values import LABELS, MISSING, numbers_of
 
 if TYPE_CHECKING:
     from shillscope.ratings.matrix import Ratings
@@ -25,26 +25,29 @@ def read_labels(source: Any, ratings: "Ratings", encoding: str | None = None) ->
     and may name users who have no ratings.
     """
     table, pairs, position = _read_pairs(source, "user", "label", encoding)
-    text = pl.col("value").str.strip_chars().str.to_lowercase().str.replace(r"[.,]0+$", "")
-    pairs = pairs.filter(~text.is_in([*MISSING, "unknown"])).with_columns(
-        label=text.replace_strict(LABELS, default=None, return_dtype=pl.Int8)
-    )
-    for line, _, value, _ in pairs.filter(pl.col("label").is_null()).head(1).iter_rows():
-        raise table.error(
-            line,
-            position,
-            f"{quoted(value)} is not a label. Write 1 for fake, 0 for genuine, or leave it empty.",
-        )
+    text = pairs["value"].str.strip_chars().str.to_lowercase()
+    worded = text.replace_strict(LABELS, default=None, return_dtype=pl.Float64)
+    pairs = pairs.with_columns(label=worded.fill_null(pl.Series(numbers_of(text))))
+    pairs = pairs.filter(~text.is_in([*MISSING, "unknown"]))
+    for line, _, value, _ in pairs.filter(~pl.col("label").is_in([0.0, 1.0])).iter_rows():
+        remedy = "Write 1 for fake, 0 for genuine, or leave it empty."
+        raise table.error(line, position, f"{quoted(value)} is not a label. {remedy}")
+    for form in ("NFC", "NFD"):  # The same accents, as different systems store them.
+        key, respelt = pairs["key"], pairs["key"].str.normalize(form)
+        only_so = (ratings.users.find(key) < 0) & (ratings.users.find(respelt) >= 0)
+        pairs = pairs.with_columns(key=respelt.zip_with(pl.Series(only_so), key))
     _refuse_conflicts(table, pairs, "user", "label")
     users = ratings.users.find(pairs["key"])
-    if len(users) and (users < 0).all():
+    known = users >= 0
+    labels = np.full(ratings.n_users, -1, np.int8)
+    labels[users[known]] = pairs["label"].to_numpy()[known]
+    if not known.all():
+        _refuse_respelt(table, pairs.filter(~known), ratings.users.ids.filter(labels < 0))
+    if len(users) and not known.any():
         raise InputError(
             f"None of the users in {table.name} has ratings. Ids must match exactly: it has "
-            f"{quoted(pairs['key'][0])}, and the ratings have ids such as {quoted(ratings.users[0])}."
+            f"{quoted(pairs['key'][0])}, and the ratings have {quoted(ratings.users[0])}."
         )
-    _refuse_lost_zeros(table, pairs.filter(users < 0), ratings, users)
-    labels = np.full(ratings.n_users, -1, np.int8)
-    labels[users[users >= 0]] = pairs["label"].to_numpy()[users >= 0]
     return labels
 
 
@@ -65,7 +68,7 @@ def read_item_groups(source: Any, encoding: str | None = None) -> dict[str, str]
 def _read_pairs(
     source: Any, key: str, value: str, encoding: str | None
 ) -> tuple[Table, pl.DataFrame, int]:
-    """The table, `line`, `key` and `value` of its rows that have a value, and the value's column."""
+    """The table, the `line`, `key` and `value` of each row with a value, and that column."""
     table, _ = open_table(source, Options.of(encoding=encoding))
     remedy = f"Give it a header with the columns {key} and {value}"
     free = list(range(table.width))
@@ -109,19 +112,20 @@ def _refuse_conflicts(table: Table, pairs: pl.DataFrame, kind: str, column: str)
         )
 
 
-def _refuse_lost_zeros(
-    table: Table, unknown: pl.DataFrame, ratings: "Ratings", found: Array
-) -> None:
+def _refuse_respelt(table: Table, unknown: pl.DataFrame, unlabelled: pl.Series) -> None:
     """A spreadsheet turns the id 0042 into 42, and its label would then go unused."""
-    ids = ratings.users.ids
-    padded = ids.filter(
-        ids.str.contains("^0[0-9]+$") & ~pl.Series(np.isin(np.arange(len(ids)), found))
+
+    def loosely(column: str) -> pl.Expr:
+        text = pl.col(column).str.strip_chars().str.strip_prefix("'")
+        return text.str.replace(r"^0*([0-9]+)(\.0)?$", "${1}").alias("loose")
+
+    near = unknown.with_columns(loosely("key")).join(
+        unlabelled.to_frame("user").with_columns(loosely("user")), on="loose"
     )
-    original = dict(zip(padded.cast(pl.String).str.strip_chars_start("0"), padded, strict=True))
-    for line, key, *_ in unknown.filter(pl.col("key").is_in(list(original))).head(1).iter_rows():
+    for line, key, user in near.sort("line").select("line", "key", "user").iter_rows():
         raise table.error(
             line,
             None,
-            f"there is no user {quoted(key)}, but there is {quoted(original[key])}. "
-            "Ids are text: save the column as text, so that it keeps its leading zeros.",
+            f"there is no user {quoted(key)}, but there is {quoted(user)}. Write the id exactly "
+            "as in the ratings. A spreadsheet keeps leading zeros only in a text column.",
         )

@@ -26,7 +26,7 @@ _OPENERS: dict[str, Callable[..., Any]] = {
     "bz2": bz2.open,
     "xz": lzma.open,
 }
-_DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError)
+DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError)
 
 
 @dataclass(frozen=True)
@@ -63,8 +63,8 @@ class TextFile:
                 if isinstance(error, UnicodeDecodeError):
                     line += error.object.count(b"\n", 0, error.start)
                 raise self._not_text(line) from None
-            if "\0" in text:
-                raise self._not_text(line + text.count("\n", 0, text.index("\0")))
+            if line == 1 and "\0" in text.partition("\n")[0]:
+                raise self._not_text(line)
             line += text.count("\n")
             yield text
 
@@ -122,7 +122,7 @@ class TextFile:
                     if size > room:
                         raise unpacks_too_far(self.name, room)
                     yield data
-        except _DAMAGE as error:
+        except DAMAGE as error:
             raise InputError(f"{self.name} is damaged or cut short: {error}.") from None
         yield b""
 

@@ -12,7 +12,7 @@ from shillscope.core.errors import InputError
 SAMPLE_ROWS = 1000
 """How many rows the guesses about a table look at."""
 
-Write = Callable[[pl.DataFrame], None]
+Write = Callable[[pl.DataFrame], object]
 
 
 class Table(ABC):
@@ -54,6 +54,10 @@ class Table(ABC):
             pl.when(~pl.col("line").is_in(emptied)).then(pl.col(str(position)))
             for position, emptied in lines.items()
         )
+
+    def typed_times(self, block: pl.DataFrame, position: int) -> pl.Series | None:
+        """A column that the format itself holds as dates or integers, and so needs no parsing."""
+        return None
 
     @property
     def width(self) -> int:

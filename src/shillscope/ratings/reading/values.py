@@ -13,32 +13,22 @@ from shillscope.ratings.reading.options import Options
 from shillscope.ratings.reading.table import quoted
 from shillscope.ratings.scale import LIKES, Scale
 
-MISSING = (
-    "",
-    "na",
-    "n/a",
-    "#n/a",
-    "<na>",
-    "nan",
-    "nat",
-    "null",
-    "none",
-    "\\n",
-    "-",
-    "–",
-    "—",
-    "?",
-    ".",
-)
-_YES = "like,liked,true,t,yes,y,up,thumbs up,thumbs_up,thumbsup,upvote,positive,recommended,👍,wahr,vrai"
-_NO = (
-    "dislike,disliked,false,f,no,n,down,thumbs down,thumbs_down,thumbsdown,downvote,negative,"
-    "not recommended,👎,falsch,faux"
-)
-VOTES = dict.fromkeys(_YES.split(","), 1.0) | dict.fromkeys(_NO.split(","), 0.0)
-_FAKE = "1,true,t,yes,y,fake,spam,spammer,shill,fraud,attacker,bot"
-_GENUINE = "0,false,f,no,n,genuine,real,authentic,legit,legitimate,normal,ham"
-LABELS = dict.fromkeys(_FAKE.split(","), 1) | dict.fromkeys(_GENUINE.split(","), 0)
+_ABSENT = ",na,n/a,#n/a,<na>,nan,nat,null,none,\\n,-,–,—,?,."
+_YES = "true,t,yes,y,wahr,vrai"
+_NO = "false,f,no,n,falsch,faux"
+_LIKE = "like,liked,up,thumbs up,thumbs_up,thumbsup,upvote,positive,recommended,👍"
+_DISLIKE = "dislike,disliked,down,thumbs down,thumbs_down,thumbsdown,downvote,negative,👎"
+_FAKE = "fake,spam,spammer,shill,fraud,attacker,bot"
+_GENUINE = "genuine,real,authentic,legit,legitimate,normal,ham"
+
+
+def _two_valued(ones: str, zeros: str) -> dict[str, float]:
+    return dict.fromkeys(ones.split(","), 1.0) | dict.fromkeys(zeros.split(","), 0.0)
+
+
+MISSING = tuple(_ABSENT.split(","))
+VOTES = _two_valued(f"{_YES},{_LIKE}", f"{_NO},{_DISLIKE},not recommended")
+LABELS = _two_valued(f"{_YES},{_FAKE}", f"{_NO},{_GENUINE}")
 _NUMBER = r"[-+−]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:e[-+]?[0-9]+)?"
 _OUT_OF = r"(?:/|out of|of)\s*[0-9]+"
 _UNIT = rf"(?:{_OUT_OF})?\s*(?:stars?|★|%)?"
@@ -90,18 +80,12 @@ def parse_values(texts: pl.Series, counts: Array, options: Options, blame: Blame
         return None
     _refuse_thousands(texts, ~absent, blame)
     voted = texts.is_in(list(VOTES)).to_numpy() & ~absent
-    if (
-        2 * counts[voted].sum() > counts[~absent].sum()
-        or np.isin(numbers[~absent & ~voted], (0, 1)).all()
-    ):
-        numbers[~np.isin(numbers, (0, 1)) & voted.any()] = np.nan
-        numbers[voted] = (
-            texts.filter(voted).replace_strict(VOTES, return_dtype=pl.Float64).to_numpy()
-        )
-    else:
-        voted[:] = False
-    worded = np.isnan(numbers) & ~absent
-    if worded.any() and not voted.any():
+    binary = np.isin(numbers, (0, 1))
+    are_votes = voted.any() and 2 * counts[voted | binary].sum() > counts[~absent].sum()
+    if are_votes:
+        votes = texts.replace_strict(VOTES, default=np.nan, return_dtype=pl.Float64).to_numpy()
+        numbers = np.where(binary, numbers, votes)
+    elif (worded := np.isnan(numbers) & ~absent).any():
         numbers[worded] = _with_units(texts, worded, blame)
     if (bad := ~(np.abs(numbers) < _LARGEST) & ~absent).any():
         raise blame(
@@ -113,7 +97,7 @@ def parse_values(texts: pl.Series, counts: Array, options: Options, blame: Blame
     if options.scale is not None:
         return Values(numbers, _given_scale(numbers, options.scale, blame))
     _refuse_codes(numbers, counts, blame)
-    return Values(numbers, LIKES if voted.any() else Scale.of(numbers[~absent]))
+    return Values(numbers, LIKES if are_votes else Scale.of(numbers[~absent]))
 
 
 def _refuse_thousands(texts: pl.Series, present: Bools, blame: Blame) -> None:
@@ -180,7 +164,7 @@ def _refuse_codes(numbers: Floats, counts: Array, blame: Blame) -> None:
     total = counts[~np.isnan(numbers)].sum()
     for code, rest in ((levels[0], levels[1:]), (levels[-1], levels[:-1])):
         share = counts[numbers == code].sum() / total
-        if _is_code(code, rest, share):
+        if _is_code(code, rest, share) or (share < 0.01 and _is_stray(code, rest)):
             many = f"{share:.0%} of the ratings are {{}}" if share >= 0.01 else "this rating is {}"
             raise blame(
                 numbers == code,
@@ -197,6 +181,12 @@ def _is_code(code: float, rest: Floats, share: float) -> bool:
     if code == -1 and starts_at_one:
         return True
     return bool(abs(code) > 10 and abs(code) > 4 * np.abs(rest).max())
+
+
+def _is_stray(value: float, rest: Floats) -> bool:
+    """Whether it lies well above an otherwise full scale of 5 or 10, as a typing slip does."""
+    full = np.isin(np.arange(1, min(rest[-1], 10) + 1), rest).all()
+    return bool(rest[-1] in (5, 10) and full and value > rest[-1] + 1)
 
 
 def _span(low: float, high: float) -> str:

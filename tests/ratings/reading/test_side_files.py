@@ -1,0 +1,80 @@
+import polars as pl
+import pytest
+from layouts import save
+
+import shillscope as ss
+from shillscope.ratings.read import read_item_groups, read_titles
+
+
+@pytest.fixture
+def ratings(read):
+    return read("user,item,rating\n007,x,1\nb,x,2\nZoë,x,3\n")
+
+
+def labelled(ratings, source):
+    return dict(zip(ratings.users.ids, ss.read_labels(source, ratings).tolist(), strict=True))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "user,label\n007,1\nZoë,0\n",
+        "007\t1\nstranger\t1\nZoë\t0\n",
+        "Zoë genuine\n007 fake\n",
+        "is_spam;Note;User ID\r\nTRUE;seen;007\r\n;;b\r\nFALSE;;Zoë\r\n",
+        "who,decision\n007,1.0\n007,1\nZoe\u0308,0\n",
+        ",user,label\n0,007,1\n1,Zoë,0\n",
+        '{"user": "007", "label": true}\n{"user": "Zoë", "label": false}\n',
+    ],
+)
+def test_labels_may_cover_some_users_and_name_others(tmp_path, ratings, text):
+    assert labelled(ratings, save(tmp_path, text, "labels")) == {"007": 1, "Zoë": 0, "b": -1}
+
+
+def test_labels_from_a_frame(ratings):
+    frame = pl.DataFrame({"label": [True], "user": ["b"]})
+    assert labelled(ratings, frame) == {"007": -1, "Zoë": -1, "b": 1}
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("user,label\nb,1\n007,-1\n", "line 3, column 'label': '-1' is not a label"),
+        ("user,label\nb,1\nb,0\n", "line 3.*contradicts line 2"),
+        ("user,label\nb,1\n7,0\n", "no user '7', but there is '007'"),
+        ("user,label\nq,1\n", "None of the users"),
+        ("user,label\n,1\n", "the user is empty"),
+        ("user,item,rating\nb,x,1\n", "which column is the label"),
+        ("b\n007\n", "only one column"),
+    ],
+)
+def test_labels_that_would_mislead_are_refused(tmp_path, ratings, text, words):
+    with pytest.raises(ss.InputError, match=words):
+        ss.read_labels(save(tmp_path, text, "labels"), ratings)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'movieId,title,genres\n1,Toy Story (1995),A|B\n2,"Misérables, Les",C|D\n',
+        "1::Toy Story (1995)::A|B\n2::Misérables, Les::C|D\n",
+        "1|Toy Story (1995)|01-Jan-1995||0|1\n2|Misérables, Les|01-Jan-1995||1|0\n",
+        "year\tname\tid\n1995\tToy Story (1995)\t1\n1995\tMisérables, Les\t2\n",
+        "item;Movie Title\n1;Toy Story (1995)\n2;Misérables, Les\n3;\n",
+    ],
+)
+def test_titles(tmp_path, text):
+    assert read_titles(save(tmp_path, text)) == {"1": "Toy Story (1995)", "2": "Misérables, Les"}
+
+
+def test_item_groups(tmp_path):
+    assert read_item_groups(save(tmp_path, "group,item\n1,01\n2,x\n")) == {"01": "1", "x": "2"}
+    with pytest.raises(ss.InputError, match="contradicts"):
+        read_item_groups(save(tmp_path, "x,1\nx,2\n"))
+
+
+def test_real_labels_and_titles(data, amazon):
+    labels = ss.read_labels(data / "amazon-spam" / "labels.txt", amazon)
+    assert ((labels == 1).sum(), (labels == 0).sum()) == (1907, 4902 - 1907)
+    titles = read_titles(data / "ml-100k" / "u.item", "latin-1")
+    assert (len(titles), titles["543"]) == (1682, "Misérables, Les (1995)")
