@@ -24,6 +24,7 @@ class Copies(NamedTuple):
     """The log-likelihood ratio of a copy against chance agreement."""
     shared: Longs
     """How many ratings equal the source's."""
+    source: Longs
 
 
 def copies(habits: Habits) -> Copies:
@@ -35,7 +36,7 @@ def copies(habits: Habits) -> Copies:
     holders = habits.owners[order]
     rates = np.diff(starts) / len(ratings)
     budget = int(np.clip(STEPS / max(1, (ratings.user_counts >= SHORTEST).sum()), 500, 20_000))
-    found = Copies(np.zeros(ratings.n_users), np.zeros(ratings.n_users, np.int64))
+    found = Copies(np.zeros(ratings.n_users), *np.zeros((2, ratings.n_users), np.int64))
 
     def search(start: int, stop: int) -> None:
         scratch = np.zeros(ratings.n_users), np.empty(budget, np.int32), np.empty(PROBES, np.int64)
@@ -59,6 +60,7 @@ def _search(
     probes: Longs,
     ratio: Floats,
     shared: Longs,
+    source: Longs,
 ) -> None:
     for user in range(start, stop):
         first, last = indptr[user], indptr[user + 1]
@@ -106,6 +108,6 @@ def _search(
                     else:
                         total += np.log((1 - FIDELITY) / (1 - chance))
                 if total > ratio[user]:
-                    ratio[user], shared[user] = total, same
+                    ratio[user], shared[user], source[user] = total, same, other
                 most += 1e-9 * (same == last - first)  # No tied account can beat a full match.
             tally[other] = 0

@@ -3,16 +3,29 @@
 import numpy as np
 from scipy.special import expit
 
-from shillscope.core.arrays import Floats, as_indices
-from shillscope.detectors.base import Campaign, Context, Detection, Detector
-from shillscope.detectors.scan import wording
+from shillscope.core.arrays import Array, Bools, Floats, as_indices
+from shillscope.core.progress import Progress
+from shillscope.detectors.base import Alert, Campaign, Context, Detection, Detector
+from shillscope.detectors.scan import learning
+from shillscope.detectors.scan.bursts import find_bursts
 from shillscope.detectors.scan.findings import Finding, intent_of
 from shillscope.detectors.scan.group import Group
 from shillscope.detectors.scan.habits import Habits
+from shillscope.detectors.scan.pileups import find_pileups
 from shillscope.detectors.scan.profiles import Profiles
+from shillscope.detectors.scan.reasons import reasons_for
+from shillscope.detectors.scan.rings import find_rings
+from shillscope.detectors.scan.statistics import FEWEST_ACCOUNTS
 from shillscope.detectors.scan.templates import find_templates
 from shillscope.detectors.scan.timeline import Timeline
 from shillscope.ratings.matrix import Ratings
+
+STAGE, STEPS = "Scanning", 4
+EXPLANATION = (
+    "An account is flagged only as a member of a campaign: accounts that look made from one "
+    "template and share an improbable target, new accounts that vote alike in a burst, or a ring "
+    "that votes in lockstep and never dissents. Scores run from 0 to 1, and members score above 0.5."
+)
 
 
 class Scan(Detector):
@@ -24,22 +37,86 @@ class Scan(Detector):
         return self.detect(ratings, context).scores
 
     def detect(self, ratings: Ratings, context: Context) -> Detection:
+        if np.count_nonzero(ratings.user_counts) <= FEWEST_ACCOUNTS:
+            explanation = f"A scan compares accounts, and needs more than {FEWEST_ACCOUNTS}."
+            nobody = np.zeros(ratings.n_users, bool)
+            return Detection(nobody.astype(float), nobody, explanation=explanation)
+        context.progress(STAGE, 0, STEPS)
         habits = Habits(ratings, masked=context.mask is not None)
-        profiles, timeline = Profiles(habits), Timeline.of(habits)
-        findings = find_templates(profiles, timeline)
-        scores = 0.4 * expit(profiles.tasteless / 4)
-        flagged = np.zeros(ratings.n_users, bool)
-        reasons, portraits = {}, wording.Portraits(profiles)
-        for finding in findings:
-            flagged[finding.accounts] = True
-            scores[finding.accounts] = expit(finding.odds)
-            for user in finding.accounts.tolist():
-                shared = wording.cast(habits, finding.targets[0].vote, finding.targets[0].item)
-                clause = f"one of {len(finding.accounts):,} accounts that {shared}"
-                reasons[user] = wording.sentence([clause, *portraits.clauses(user)])
+        labels = np.full(ratings.n_users, -1) if context.labels is None else context.labels
+        case = _Case(habits, labels)
+        case.search(context.progress)
+        if learning.can_train(labels):
+            case.learn(context.seed)
         flipped = context.mask is not None and context.mask.theta < 0.5
-        campaigns = tuple(_campaign(habits, finding, flipped) for finding in findings)
-        return Detection(scores, flagged, campaigns, (), reasons)
+        detection = Detection(
+            case.scores(),
+            case.members(),
+            tuple(_campaign(habits, finding, flipped) for finding in case.findings),
+            case.alerts(),
+            reasons_for(case.profiles, case.findings, case.members()),
+            EXPLANATION,
+        )
+        context.progress(STAGE, STEPS, STEPS)
+        return detection
+
+
+class _Case:
+    """One scan's findings so far. No account is in two of them."""
+
+    def __init__(self, habits: Habits, labels: Array) -> None:
+        self.habits, self.labels = habits, labels
+        self.profiles, self.timeline = Profiles(habits), Timeline.of(habits)
+        self.findings: list[Finding] = []
+        self.burst_alerts: list[Alert] = []
+        self.odds = 1.5 * np.arcsinh(self.profiles.oddness / 2) - np.log(len(labels) + 100)
+        """The log-odds of being fake, for an account in no campaign."""
+
+    def search(self, progress: Progress) -> None:
+        profiles, timeline, labels = self.profiles, self.timeline, self.labels
+        # Labels enough to train on are kept out of the search, whose verdict is then a feature.
+        guiding = not learning.can_train(labels)
+        cleared = (labels == 0) & guiding
+        progress(STAGE, 1, STEPS)
+        self.findings += find_templates(profiles, timeline, cleared)
+        progress(STAGE, 2, STEPS)
+        if timeline:
+            found, self.burst_alerts = find_bursts(profiles, timeline, cleared | self.members())
+            self.findings += found
+        progress(STAGE, 3, STEPS)
+        for vote in self.habits.extremes:
+            found, odds = find_rings(self.habits, vote, cleared | self.members())
+            self.findings += found
+            self.odds = np.logaddexp(self.odds, odds)
+        if guiding:
+            cleared |= self.members()
+            self.findings += learning.follow_known(profiles, timeline, labels, cleared)
+
+    def learn(self, seed: int) -> None:
+        self.odds = learning.classify(self.profiles, self.scores(), self.labels, seed)
+        revised = learning.with_learnt(self.habits, self.findings, self.odds, self.labels)
+        self.findings = [finding for finding in revised if len(finding.accounts)]
+
+    def members(self) -> Bools:
+        members = np.zeros(len(self.labels), bool)
+        for finding in self.findings:
+            members[finding.accounts] = True
+        return members
+
+    def scores(self) -> Floats:
+        scores = expit(self.odds) / 2
+        for finding in self.findings:
+            scores[finding.accounts] = (1 + expit(finding.odds / 4)) / 2
+        return scores
+
+    def alerts(self) -> tuple[Alert, ...]:
+        """One at most for an item. A burst's comes first, as it knows better who joined in."""
+        remaining = self.habits.without(self.members()) if self.findings else self.habits
+        alerts = {alert.item: alert for alert in self.burst_alerts}
+        for vote in remaining.extremes:
+            for alert in find_pileups(remaining, vote):
+                alerts.setdefault(alert.item, alert)
+        return tuple(alerts.values())
 
 
 def _campaign(habits: Habits, finding: Finding, flipped: bool) -> Campaign:

@@ -22,7 +22,10 @@ def targets_of(group: Group, lead: Mark) -> list[Mark]:
 
     Bandwagon and segment accounts also share votes on well-liked items, which barely move them.
     """
-    marks = {mark.item: mark for mark in (lead, *group.marks) if mark.item in group.items}
+    best = max((mark.evidence for mark in group.shared), default=0)
+    likely = [mark for mark in group.shared if mark.evidence > best - 3]
+    sure = [mark for mark in group.marks if mark.evidence > best / 4]
+    marks = {mark.item: mark for mark in (*sure, *likely)} or {lead.item: lead}
     ratings = group.habits.ratings
     places = np.searchsorted(group.items, list(marks))
     rated, counts = group.rated[places], group.counts[places]

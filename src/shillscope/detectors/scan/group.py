@@ -7,7 +7,12 @@ import numpy as np
 
 from shillscope.core.arrays import Floats, Longs
 from shillscope.detectors.scan.habits import PRIOR_RATINGS, Habits, Vote
-from shillscope.detectors.scan.statistics import DOUBT, excess, needed, predictive_excess
+from shillscope.detectors.scan.statistics import (
+    DOUBT,
+    excess,
+    predictive_excess,
+    scale_odds,
+)
 
 UNANIMOUS = 0.9
 MOST_OTHERS = 30
@@ -40,19 +45,29 @@ class Group:
 
     @cached_property
     def marks(self) -> list[Mark]:
-        """Every improbable shared vote, strongest first, and one at most for each item."""
+        """The shared votes that chance would not bring about on any one item."""
+        bar = np.log(self.habits.ratings.n_items) + 1
+        return [mark for mark in self.shared if mark.evidence > bar]
+
+    @cached_property
+    def shared(self) -> list[Mark]:
+        """Votes on which the accounts agree, least probable first, and one at most for an item."""
         habits, size = self.habits, len(self.accounts)
         bands = habits.bands[self.items]
         peers = np.bincount(bands, self.rated)[bands] - self.rated
         peers += len(self.places) / len(habits.ratings) * self.counts
-        expected = np.minimum(peers * self.counts / habits.band_totals[bands], size)
-        bar, marks = needed(habits.ratings.n_items), []
+        to_rate = np.minimum(peers * self.counts / habits.band_totals[bands] / size, 1)
+        marks = []
         for vote in habits.votes:
-            hits = self.hits(vote)
-            chance = expected / size * self.share_among_others(vote)
-            evidence = excess(hits, size, size * DOUBT * chance / (1 + (DOUBT - 1) * chance))
-            shared = (evidence > bar) & (hits >= np.maximum(UNANIMOUS * self.rated - 1, size / 8))
-            marks += [Mark(int(self.items[n]), vote, evidence[n]) for n in np.flatnonzero(shared)]
+            hits, chance = self.hits(vote), to_rate
+            if vote.intent:
+                own = hits.sum() - hits + PRIOR_RATINGS * habits.overall[vote]
+                own /= len(self.places) - self.rated + PRIOR_RATINGS
+                chance = to_rate * habits.blend(vote, own, self.share_among_others(vote))
+            evidence = excess(hits, size, size * scale_odds(chance, DOUBT))
+            agreed = hits >= np.maximum(UNANIMOUS * self.rated - 1, max(3, size / 8))
+            chosen = np.flatnonzero(agreed & (evidence > 2))
+            marks += [Mark(int(self.items[n]), vote, evidence[n]) for n in chosen]
         best: dict[int, Mark] = {}
         for mark in sorted(marks, key=lambda mark: -mark.evidence):
             best.setdefault(mark.item, mark)

@@ -46,6 +46,9 @@ class Habits:
     def __init__(self, ratings: Ratings, masked: bool) -> None:
         self.ratings = ratings
         self.votes = votes_of(ratings, masked)
+        self.extremes = [
+            vote for vote in self.votes if vote.intent and vote == self.narrowest(vote)
+        ]
         self.owners = ratings.rows.owners()
         self.bands = band_of(ratings.item_counts)
         self.band_sizes = np.bincount(self.bands)
@@ -74,6 +77,13 @@ class Habits:
         rows = self.ratings.rows
         fame = scramble(self.ratings.item_counts)[rows.indices]
         return scramble(rows.sums(scramble(fame ^ (rows.values + 0.0).view(np.uint64))))
+
+    def without(self, users: Bools) -> "Habits":
+        return Habits(self.ratings.without_users(users), masked=self.votes[0].intent is None)
+
+    def sample(self, rate: float) -> Bools:
+        """About this share of the accounts."""
+        return (self.draws >> np.uint64(40)) < rate * 2**24
 
     def narrowest(self, vote: Vote) -> Vote:
         return next(other for other in self.votes if other.intent == vote.intent)
@@ -122,6 +132,11 @@ class Habits:
         cast = self.user_votes[vote][users] - self.mask(self.voters(item, vote))[users]
         others = lengths - self.mask(self.column(item)[0])[users]
         own = (cast + PRIOR_RATINGS * overall) / (others + PRIOR_RATINGS)
+        return self.blend(vote, own, share)
+
+    def blend(self, vote: Vote, own: Array, share: Array | float) -> Floats:
+        """A vote's chance from the rater's and the item's shares of it: their log-odds add up."""
+        overall = self.overall[vote]
         return scale_odds(own, share / (1 - share) * (1 - overall) / overall)
 
     def _pull(self, count: float) -> float:

@@ -7,10 +7,10 @@ from shillscope.core.arrays import Bools, Floats, Longs
 from shillscope.detectors.scan.group import Group, Mark
 from shillscope.detectors.scan.habits import Habits
 from shillscope.detectors.scan.profiles import Profiles
-from shillscope.detectors.scan.statistics import FEWEST_ACCOUNTS, logistic
+from shillscope.detectors.scan.statistics import DOUBT, FEWEST_ACCOUNTS, logistic
 from shillscope.detectors.scan.timeline import Timeline
 
-ROUNDS = 6
+ROUNDS = 8
 BACKGROUND = 3000
 """About so many accounts stand in for all who cast none of the campaign's votes."""
 MOST_MARKS = 25
@@ -18,7 +18,7 @@ RIDGE = 0.5
 
 
 def membership(
-    profiles: Profiles, timeline: Timeline | None, seed: Longs, mark: Mark, taken: Bools
+    profiles: Profiles, timeline: Timeline | None, seed: Longs, known: list[Mark], taken: Bools
 ) -> Floats:
     """Each account's log-odds of belonging with the `seed` accounts, by EM.
 
@@ -28,14 +28,14 @@ def membership(
     habits = profiles.habits
     n_users = habits.ratings.n_users
     rate = min(1.0, BACKGROUND / n_users)
-    sampled = (habits.draws >> np.uint64(40)) < rate * 2**24
+    sampled = habits.sample(rate)
     odds = np.where(habits.mask(seed), 3.0, -np.inf)
     for _ in range(ROUNDS):
         members = odds > 0
         if members.sum() < FEWEST_ACCOUNTS:
             break
-        found = Group(habits, np.flatnonzero(members)).marks[:MOST_MARKS]
-        marks = [mark, *(other for other in found if other.item != mark.item)]
+        found = Group(habits, np.flatnonzero(members)).marks
+        marks = list({mark.item: mark for mark in (*known, *found)}.values())[:MOST_MARKS]
         voters = [habits.voters(item, habits.widest(vote)) for item, vote, _ in marks]
         voted = habits.mask(np.concatenate(voters)) & ~taken
         pool = np.flatnonzero(voted | sampled & ~taken)
@@ -46,10 +46,13 @@ def membership(
         weights = np.where(voted[pool], 1.0, 1 / rate)
         total = features @ logistic(features, belief, weights, RIDGE)
         total += sum(_vote_ratio(habits, shared, pool, members) for shared in marks)
+        total -= np.log(DOUBT)  # Or honest voters, once taken in, would vouch for one another.
         if timeline:
-            total += timeline.ratio(mark.item, members)[pool]
+            total += timeline.ratio(known[0].item, members)[pool]
         odds = np.full(n_users, -np.inf)
         odds[pool] = np.where(voted[pool], total, -np.inf)
+        if np.abs(expit(odds[pool]) - belief).sum() < 0.01 * members.sum():
+            break
     return odds
 
 

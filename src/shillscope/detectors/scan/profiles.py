@@ -5,10 +5,15 @@ from functools import cached_property
 import numpy as np
 
 from shillscope.core.arrays import Floats
-from shillscope.detectors.scan.copies import copies
+from shillscope.detectors.scan.copies import SHORTEST, copies
 from shillscope.detectors.scan.habits import PRIOR_RATINGS, Habits
 from shillscope.detectors.scan.statistics import spread_ratio
 from shillscope.detectors.scan.taste import taste
+
+ONE_RATING = 6.0
+"""Nats. Below this, a ratio might come from the target alone."""
+CLOSE = 0.6
+"""A near copy shares more than this part of its ratings with its source."""
 
 
 class Profiles:
@@ -17,25 +22,40 @@ class Profiles:
     def __init__(self, habits: Habits) -> None:
         self.habits, self.ratings = habits, habits.ratings
         self.lengths = np.maximum(self.ratings.user_counts, 1)
-        self.tasteless, self.coherence = taste(habits)
+        (self.tasteless, self.coherence), (self.tasteless_filler, _) = taste(habits)
         self.copies = copies(habits)
+        self.twinned = np.where(self.copies.shared > CLOSE * self.lengths, self.copies.ratio, 0)
+        # Of two twins, the clearly longer one is more likely the original.
+        is_original = self.lengths > 1.1 * self.lengths[self.copies.source] + 1
+        self.copied = np.where(is_original, np.minimum(self.copies.ratio, 0), self.copies.ratio)
         self._measure_choice()
         self._measure_values()
 
     @cached_property
     def signals(self) -> dict[str, Floats]:
         """Rankings of the accounts, each with one kind of fake on top."""
+        is_close = self.twinned > ONE_RATING
         signals = {
-            "blind": self.blind,
-            "charts": self.charts + self.tasteless,
+            "blind": np.maximum(self.blind, ONE_RATING),
+            "charts": np.maximum(self.charts + self.tasteless, ONE_RATING),
             "tasteless": self.tasteless,
-            "copied": self.copies.ratio,
-            "short": -np.log(self.lengths),
+            "copied": self.copied * is_close,
+            "twinned": self.copies.ratio * is_close,
         }
         if not self.ratings.scale.is_clicks:
+            signals["filler"] = self.tasteless_filler
             signals["impersonal"] = self.impersonal + self.tasteless
             signals["careless"] = self.careless + self.tasteless
-        return signals
+        judged = self.lengths >= SHORTEST
+        signals = {name: np.where(judged, ratio, -1e9) for name, ratio in signals.items()}
+        return signals | {"short": -np.log(self.lengths)}
+
+    @cached_property
+    def oddness(self) -> Floats:
+        """The strongest of the ratios that speak against a profile on its own."""
+        return np.maximum.reduce(
+            [self.blind, self.tasteless + self.impersonal, self.careless, self.twinned / 4]
+        )
 
     @cached_property
     def traits(self) -> Floats:
@@ -59,6 +79,8 @@ class Profiles:
             self.blind,
             self.charts,
             self.tasteless,
+            self.tasteless_filler,
+            self.copied,
             self.copies.ratio,
             self.impersonal,
             self.careless,

@@ -20,7 +20,7 @@ FAINTEST = 3.0
 """Nats. A lead with less evidence is dropped."""
 WIDEST = 0.35
 """The largest share of the accounts that are suspects under one signal."""
-SHORTLIST = 5
+SHORTLIST = 8
 """Items tested exactly for each signal and vote, in one round."""
 AGREEMENT = 0.7
 """The least share of a lead's ratings of its target that cast its vote."""
@@ -93,7 +93,10 @@ def _shortlist(habits: Habits, ranked: Longs, ends: Longs) -> list[tuple[int, Vo
         expected = peers * count / habits.band_totals[band]
         if vote.intent:
             others = habits.item_votes[vote][item] - hits[level, item] + PRIOR_RATINGS * overall
-            expected *= others / (count - rated[level, item] + PRIOR_RATINGS)
+            own = hits.sum(axis=1)[level] - hits[level, item] + PRIOR_RATINGS * overall
+            own /= edges[level + 1] - rated[level, item] + PRIOR_RATINGS
+            share = others / (count - rated[level, item] + PRIOR_RATINGS)
+            expected = np.minimum(expected, sizes[level]) * habits.blend(vote, own, share)
         evidence = excess(hits[level, item], sizes[level], expected)
         best = np.argsort(-evidence, kind="stable")[: SHORTLIST * len(sizes)]
         best = best[np.sort(np.unique(item[best], return_index=True)[1])][:SHORTLIST]
@@ -129,7 +132,8 @@ def _test(
     total, unanimity = float(evidence[best]), 0.0
     if total > FAINTEST:
         unanimity = Group(habits, suspects[:end][rated[:end]]).unanimity(item, vote)
-        total += Group(habits, accounts).same_length()
+        if signal == "blind":  # Honest accounts of one length have all rated one popular list.
+            total += Group(habits, accounts).same_length()
     if signal == "short" and unanimity < needed(10):
         total = 0  # Newcomers flock to items for honest reasons, so their votes must be odd too.
     return Lead(total, item, vote, accounts, signal, end, float(chance[:end].sum()), unanimity)

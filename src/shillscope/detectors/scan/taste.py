@@ -1,5 +1,7 @@
 """Whether an account's items belong together, as those of a person with a taste do."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -15,19 +17,27 @@ STRONGEST_FACTOR = 4.0
 """Nats. A campaign's shared items can make one factor, and that alone must not clear it."""
 
 
-def taste(habits: Habits) -> tuple[Floats, Floats]:
-    """Each account's log-likelihood ratio of no taste against taste, and its coherence.
+class Taste(NamedTuple):
+    tasteless: Floats
+    """The log-likelihood ratio of no taste against taste."""
+    coherence: Floats
+    """1 for items picked at random."""
+
+
+def taste(habits: Habits) -> tuple[Taste, Taste]:
+    """Judged on all of each account's items, and on those that it gave no extreme vote.
 
     Item factors are centred within popularity bands. So however an attacker weighs popularity,
-    filler drawn at random sums to noise of known variance, a coherence of 1. No account is
-    judged by factors that were learnt from it.
+    filler drawn at random sums to noise of known variance. No account is judged by factors that
+    were learnt from it. Many shared targets look like a taste, which the second view ignores.
     """
     ratings = habits.ratings
     chosen = ratings.sparse(np.ones(len(ratings), np.float32))
+    extreme = np.logical_or.reduce([habits.cast[habits.narrowest(vote)] for vote in habits.votes])
+    views = [chosen] if extreme.all() else [chosen, ratings.sparse((~extreme).astype(np.float32))]
+    results = [Taste(np.zeros(ratings.n_users), np.ones(ratings.n_users)) for _ in views]
     folds = habits.draws % np.uint64(FOLDS)
-    sampled = (habits.draws >> np.uint64(40)) / 2**24 * len(ratings) < MOST_TRAINING_RATINGS
-    squares = np.ones((ratings.n_users, FACTORS), np.float32)
-    ratio = np.zeros(ratings.n_users)
+    sampled = habits.sample(MOST_TRAINING_RATINGS / len(ratings))
     for fold in range(FOLDS):
         training = np.flatnonzero((folds != fold) & sampled & (ratings.user_counts > 1))
         judged = np.flatnonzero(folds == fold)
@@ -35,11 +45,11 @@ def taste(habits: Habits) -> tuple[Floats, Floats]:
             continue
         training = training[np.argsort(habits.draws[training])]
         factors = _factors(habits, chosen[training], habits.draws[training])
-        squares[judged], sizes = _standardise(habits, chosen[judged], judged, factors)
-        growth = (np.minimum(squares[judged], 50) - 1).sum(axis=0) / max(sizes.sum(), 1)
-        ratios = spread_ratio(squares[judged], 1 + np.outer(sizes, np.maximum(growth, 0)))
-        ratio[judged] = np.maximum(ratios, -STRONGEST_FACTOR).sum(axis=1)
-    return ratio, squares.mean(axis=1, dtype=float)
+        for view, result in zip(views, results, strict=True):
+            result.tasteless[judged], result.coherence[judged] = _judge(
+                habits, view[judged], factors
+            )
+    return results[0], results[-1]
 
 
 def _factors(habits: Habits, chosen: csr_array, draws: Array) -> Array:
@@ -62,15 +72,17 @@ def _factors(habits: Habits, chosen: csr_array, draws: Array) -> Array:
     return items
 
 
-def _standardise(
-    habits: Habits, chosen: csr_array, users: Array, factors: Array
-) -> tuple[Array, Array]:
-    """Squared sums of factors over their variance under random choice, and the free choices."""
-    counts, sizes = habits.band_counts[:, users].T, habits.band_sizes
+def _judge(habits: Habits, chosen: csr_array, factors: Array) -> Taste:
+    """Compare each account's sums of factors with their variance under random choice."""
+    in_band, sizes = _band_matrix(habits), habits.band_sizes
+    counts = (chosen @ in_band.T).toarray()
     free = counts * (sizes - counts) / np.maximum(sizes - 1, 1)  # Draws without replacement.
-    variance = free @ (_band_matrix(habits) @ factors**2 / np.maximum(sizes, 1)[:, None])
+    variance = free @ (in_band @ factors**2 / np.maximum(sizes, 1)[:, None])
     squares = np.where(variance > 1e-12, (chosen @ factors) ** 2 / np.maximum(variance, 1e-12), 1)
-    return squares, np.maximum(free.sum(axis=1) - 1, 0)
+    choices = np.maximum(free.sum(axis=1) - 1, 0)
+    growth = (np.minimum(squares[choices > 0], 50) - 1).sum(axis=0) / max(choices.sum(), 1)
+    ratios = spread_ratio(squares, 1 + np.outer(choices, np.maximum(growth, 0)))
+    return Taste(np.maximum(ratios, -STRONGEST_FACTOR).sum(axis=1), squares.mean(axis=1))
 
 
 def _band_matrix(habits: Habits) -> csr_array:

@@ -6,6 +6,7 @@ from shillscope.core.arrays import Bools
 from shillscope.detectors.scan import wording
 from shillscope.detectors.scan.findings import Finding, targets_of
 from shillscope.detectors.scan.group import Group, Mark
+from shillscope.detectors.scan.habits import Habits
 from shillscope.detectors.scan.membership import membership
 from shillscope.detectors.scan.profiles import Profiles
 from shillscope.detectors.scan.search import Lead, find_leads, leads_bar
@@ -13,46 +14,71 @@ from shillscope.detectors.scan.statistics import FEWEST_ACCOUNTS, needed
 from shillscope.detectors.scan.timeline import Timeline
 
 MOST_ROUNDS = 12
+DISTORTING = 0.02
+"""Once campaigns hold this share of the ratings, the null model is fitted again without them."""
 WEAK_LEADS = 6
 """In each round, so many leads below the bar are tried for lockstep on further targets."""
 
 
-def find_templates(profiles: Profiles, timeline: Timeline | None) -> list[Finding]:
+def find_templates(profiles: Profiles, timeline: Timeline | None, cleared: Bools) -> list[Finding]:
     """Search, set aside the campaigns found, and search again until nothing is left."""
     habits = profiles.habits
-    taken = np.zeros(habits.ratings.n_users, bool)
+    lengths = habits.ratings.user_counts
+    taken, found = cleared.copy(), np.zeros_like(cleared)
     findings: list[Finding] = []
     bar = leads_bar(profiles)
     for _ in range(MOST_ROUNDS):
         before, weak = len(findings), 0
-        for lead in find_leads(profiles, taken):
+        leads = find_leads(profiles, taken)
+        for lead in leads:
             if taken[lead.accounts].mean() > 0.2:
                 continue
             weak += lead.evidence < bar
             if weak > WEAK_LEADS:
                 break
-            if finding := _follow(profiles, timeline, lead, taken, bar):
+            if finding := _follow(profiles, timeline, _allies(habits, lead, leads), taken, bar):
                 findings.append(finding)
-                taken[finding.accounts] = True
+                taken[finding.accounts] = found[finding.accounts] = True
+                if lengths[found].sum() > DISTORTING * lengths.sum():
+                    habits = habits.without(found)
+                    profiles, timeline = Profiles(habits), Timeline.of(habits)
+                    lengths = habits.ratings.user_counts
+                    break
         if len(findings) == before:
             break
     return findings
 
 
+def _allies(habits: Habits, lead: Lead, leads: list[Lead]) -> list[Lead]:
+    """The lead, then those on other items that are the same accounts' extreme votes."""
+    allies = [lead]
+    if lead.vote in habits.extremes:
+        allies += [
+            other
+            for other in leads
+            if (other.signal, other.vote) == (lead.signal, lead.vote)
+            and other.item != lead.item
+            and other.evidence > np.log(habits.ratings.n_items)
+            and np.isin(other.accounts, lead.accounts).mean() > 0.25
+        ]
+    return allies
+
+
 def _follow(
-    profiles: Profiles, timeline: Timeline | None, lead: Lead, taken: Bools, bar: float
+    profiles: Profiles, timeline: Timeline | None, leads: list[Lead], taken: Bools, bar: float
 ) -> Finding | None:
-    habits = profiles.habits
+    habits, lead = profiles.habits, leads[0]
     group = Group(habits, lead.accounts)
     is_proof = lead.evidence >= bar and (
         not group.has_common_taste(lead.item)
-        or group.same_length() > bar
         or lead.unanimity > needed(habits.ratings.n_items)
+        or (lead.signal == "blind" and group.same_length() > bar)
     )
-    if not is_proof and len(_extreme(group)) < 2:
+    if not is_proof and len(leads) < 2 and len(_extreme(group)) < 2:
         return None
-    mark = Mark(lead.item, lead.vote)
-    odds = membership(profiles, timeline, lead.accounts, mark, taken)
+    marks = [Mark(each.item, each.vote) for each in leads]
+    seed = np.unique(np.concatenate([each.accounts for each in leads]))
+    odds = membership(profiles, timeline, seed, marks, taken)
     accounts = np.flatnonzero(odds > 0)
     if len(accounts) < FEWEST_ACCOUNTS:
         return None
@@ -66,7 +92,7 @@ def _follow(
         if len(_extreme(group)) < 3 or not _made_up(profiles, group, bar):
             return None
         evidence += f" They vote in lockstep on {len(_extreme(group))} items."
-    return Finding(accounts, odds[accounts], targets_of(group, mark), evidence)
+    return Finding(accounts, odds[accounts], targets_of(group, marks[0]), evidence)
 
 
 def _extreme(group: Group) -> list[Mark]:
@@ -75,5 +101,5 @@ def _extreme(group: Group) -> list[Mark]:
 
 def _made_up(profiles: Profiles, group: Group, bar: float) -> bool:
     """Fans vote in lockstep too, but the rest of their profiles is a person's."""
-    ratios = profiles.tasteless[group.accounts]
+    ratios = profiles.tasteless_filler[group.accounts]
     return bool(ratios.sum() > bar and ratios.mean() > 0.5)
