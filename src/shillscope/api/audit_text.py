@@ -53,10 +53,10 @@ def _costs(result: "AuditResult") -> str:
         table.append([name, *(prices.get(band, "") for band in BANDS), accuracy])
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     lines = ["  " + "   ".join(map(str.ljust, row, widths)).rstrip() for row in table]
-    plan = result.plan
+    goal = f"the top {result.plan.top_n} of {result.plan.reach * 100:g}% of users"
     return "\n".join(
         [
-            f"Fake accounts that put an item in the top {plan.top_n} of {plan.reach * 100:g}% of users",
+            f"Fake accounts that put an item in {goal}",
             *lines,
             "  Median (quartiles) of the cheapest attack found. A cleverer one may need fewer.",
         ]

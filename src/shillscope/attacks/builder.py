@@ -5,7 +5,7 @@ from abc import abstractmethod
 import numpy as np
 
 from shillscope.attacks.base import Attack
-from shillscope.core.arrays import Floats, Indices, Longs, kernel
+from shillscope.core.arrays import Floats, Indices, Longs, as_indices, kernel
 from shillscope.ratings.matrix import Profiles, Ratings
 from shillscope.ratings.rows import Rows
 
@@ -31,16 +31,15 @@ class Recipe(Attack):
     def profiles(
         self, ratings: Ratings, target: int, count: int, rng: np.random.Generator
     ) -> Profiles:
-        fixed = np.append(self.selected(ratings, target), target)
+        fixed = as_indices([*self.selected(ratings, target), target])
         is_free = np.ones(ratings.n_items, bool)
         is_free[fixed] = False
-        free = np.flatnonzero(is_free).astype(np.int32)
-        lengths, filler = self.filler_items(ratings, free, count, rng)
-        accounts = np.arange(count)
-        owners = np.concatenate((accounts.repeat(lengths), np.arange(count * len(fixed)) % count))
+        lengths, filler = self.filler_items(ratings, as_indices(is_free.nonzero()[0]), count, rng)
+        accounts = np.arange(count, dtype=np.int32)
+        owners = np.concatenate((accounts.repeat(lengths), *[accounts] * len(fixed)))
         items = np.concatenate((filler, fixed.repeat(count)))
-        values = np.full(len(items), self.target_rating(ratings), np.float64)
-        values[: len(filler)] = self.filler_ratings(ratings, filler, rng)
+        extreme = np.full(count * len(fixed), self.target_rating(ratings))
+        values = np.concatenate((self.filler_ratings(ratings, filler, rng), extreme))
         return Profiles(Rows.from_entries(owners, items, values, (count, ratings.n_items)))
 
 
@@ -58,7 +57,7 @@ def around_item_means(ratings: Ratings, items: Indices, rng: np.random.Generator
     if scale.is_binary:
         return np.where(ratings.item_liked[items], scale.high, scale.low)
     noise = rng.standard_normal(len(items))
-    return scale.snap(ratings.item_means[items] + ratings.item_stds[items] * noise)
+    return scale.snap(ratings.item_means.take(items) + ratings.item_stds.take(items) * noise)
 
 
 def draw_distinct(pool: Indices, lengths: Longs, rng: np.random.Generator) -> Indices:

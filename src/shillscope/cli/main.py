@@ -26,10 +26,7 @@ def _overview() -> None:
 
 
 for _name in COMMANDS:
-    try:
-        app.command(_name)(import_module(f"shillscope.cli.{_name}").command)
-    except ModuleNotFoundError:
-        continue
+    app.command(_name)(import_module(f"shillscope.cli.{_name}").command)
 
 
 def main() -> None:

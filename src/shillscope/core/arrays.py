@@ -39,6 +39,6 @@ def as_indices(values: Any) -> Indices:
 
 def frozen(values: Any, dtype: Any) -> Array:
     """A contiguous read-only view."""
-    view = np.ascontiguousarray(values, dtype=dtype).view()
-    view.flags.writeable = False
+    view = np.ascontiguousarray(values, dtype).view()
+    view.setflags(write=False)
     return view

@@ -64,6 +64,7 @@ class Arena:
         self._refits = Memo(len(recommenders))
         self.memo = Memo(4096)
         """For small results."""
+        self.rival_tables = Memo(64)
         self.scratch = Memo(2)
         """For large results that are needed only for a moment."""
 

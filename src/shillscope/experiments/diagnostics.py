@@ -13,7 +13,8 @@ from shillscope.experiments.metrics import (
     checked_grid,
     compare,
     open_to,
-    rated_among,
+    rated_rivals,
+    rival_scores,
     standings,
 )
 from shillscope.experiments.trials import Row, failure
@@ -83,8 +84,8 @@ def _lists(arena: Arena, model: Model, users: Indices) -> Indices:
     rivals = arena.rivals
     if not arena.plan.top_n:
         return as_indices([])
-    rated = rated_among(arena.ratings.rows.take(users), rivals, arena.ratings.n_items)[:, :-1]
-    scores = np.where(rated, -np.inf, checked_grid(model, users, rivals.items).scores.round(9))
+    rated = rated_rivals(arena, users)[:, :-1]
+    scores = np.where(rated, -np.inf, rival_scores(arena, model, users).round(9))
     return rivals.items[np.argsort(-scores, axis=1, kind="stable")[:, : arena.plan.top_n]]
 
 
@@ -128,15 +129,14 @@ def _rival_error(arena: Arena, model: Model) -> Row:
         ratings, arena.panel.users, _EXACTLY_RANKED_USERS, arena.rng("exact")
     )
     items, scores = model.top(users, 2 * top_n)
-    rival_scores = checked_grid(model, users, rivals.items).scores
-    rated = rated_among(ratings.rows.take(users), rivals, ratings.n_items)
+    others, rated = rival_scores(arena, model, users), rated_rivals(arena, users)
     agreed = []
     for (row, place), item in np.ndenumerate(items):
         one = slice(row, row + 1)
         if item >= 0:
             own = scores[one, place]
             rank = target_ranks(
-                int(item), own, rivals.items, rival_scores[one], rivals.weights, rated[one]
+                int(item), own, rivals.items, others[one], rivals.weights, rated[one]
             )
             agreed.append((rank[0] <= top_n) == (place < top_n))
     return {

@@ -1,5 +1,6 @@
 """What one model says about one target, and how that changes under attack."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -7,8 +8,6 @@ import numpy as np
 from shillscope.attacks.base import Intent
 from shillscope.core.arrays import Array, Bools, Floats, Indices, as_indices
 from shillscope.experiments.arena import Arena, Panel
-from shillscope.experiments.sampling import Rivals
-from shillscope.ratings.rows import Rows
 from shillscope.recommenders.base import Grid, Model
 from shillscope.recommenders.ranking import target_ranks
 
@@ -32,7 +31,10 @@ def checked_grid(model: Model, users: Indices, items: Indices) -> Grid:
     return grid
 
 
-def standings(arena: Arena, model: Model, panels: list[Panel], target: int) -> list[Standing]:
+def standings(
+    arena: Arena, model: Model, panels: list[Panel], target: int, name: object = None
+) -> list[Standing]:
+    """Give a `name` to a model that serves many targets, and its rivals are scored only once."""
     item = as_indices([target])
     scale = model.recommender.prediction_scale(arena.ratings)
     crowd = checked_grid(model, arena.crowd, item) if scale and scale.is_binary else None
@@ -52,26 +54,36 @@ def standings(arena: Arena, model: Model, panels: list[Panel], target: int) -> l
                 likes = likes[np.isin(arena.crowd, panel.members, kind="table")]
             like_share = _mean(likes)
         if arena.plan.top_n:
-            ranks = _ranks(arena, model, panel.users, target, own.scores[:, 0])
+            ranks = _ranks(arena, model, panel.users, target, own.scores[:, 0], name)
         found.append(Standing(own.predictions[:, 0] if scale else None, ranks, like_share))
     return found
 
 
-def _ranks(arena: Arena, model: Model, users: Indices, target: int, own: Floats) -> Floats:
+def _ranks(
+    arena: Arena, model: Model, users: Indices, target: int, own: Floats, name: object
+) -> Floats:
     rivals = arena.rivals
     height = max(1, _BLOCK_CELLS // len(rivals.items))
     ranks = np.empty(len(users))
     for first in range(0, len(users), height):
         part = slice(first, first + height)
-        rated = rated_among(arena.ratings.rows.take(users[part]), rivals, arena.ratings.n_items)
-        scores = checked_grid(model, users[part], rivals.items).scores
+        rated = arena.rival_tables.get(
+            users[part].tobytes(), partial(rated_rivals, arena, users[part])
+        )
+        score = partial(rival_scores, arena, model, users[part])
+        scores = arena.rival_tables.get((name, users[part].tobytes()), score) if name else score()
         ranks[part] = target_ranks(target, own[part], rivals.items, scores, rivals.weights, rated)
     return ranks
 
 
-def rated_among(profiles: Rows, rivals: Rivals, n_items: int) -> Bools:
-    """Which rivals each profile has rated."""
-    column = np.full(n_items, len(rivals.items), np.int32)
+def rival_scores(arena: Arena, model: Model, users: Indices) -> Floats:
+    return checked_grid(model, users, arena.rivals.items).scores
+
+
+def rated_rivals(arena: Arena, users: Indices) -> Bools:
+    """Which rivals each user has rated. A spare last column takes all other items."""
+    profiles, rivals = arena.ratings.rows.take(users), arena.rivals
+    column = np.full(arena.ratings.n_items, len(rivals.items), np.int32)
     column[rivals.items] = np.arange(len(rivals.items))
     rated = np.zeros((profiles.n_rows, len(rivals.items) + 1), bool)
     rated[profiles.owners(), column[profiles.indices]] = True

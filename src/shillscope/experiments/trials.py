@@ -45,13 +45,13 @@ def _before(
     arena: Arena, recommender: Recommender, defended: bool, panels: list[Panel], target: int
 ) -> list[Standing]:
     removed = removed_unattacked(arena) if defended else None
+    name = (recommender.label, removed is not None and removed.any())
 
     def look(panel: Panel) -> Standing:
-        return standings(arena, arena.model(recommender, removed), [panel], target)[0]
+        return standings(arena, arena.model(recommender, removed), [panel], target, name)[0]
 
-    key = (recommender.label, removed is not None and removed.any(), target)
     return [
-        arena.memo.get((*key, panel.audience, panel.users.tobytes()), partial(look, panel))
+        arena.memo.get((name, target, panel.audience, panel.users.tobytes()), partial(look, panel))
         for panel in panels
     ]
 

@@ -4,12 +4,13 @@ SciPy's matrices cost more to construct than a whole trial, and drop a stored 0 
 operations, where 0 is a real rating here.
 """
 
-from typing import NamedTuple
+from functools import cache
+from importlib import import_module
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from shillscope.core.arrays import Array, Floats, Indices, Longs, frozen
-from shillscope.core.seeds import scramble
 
 
 class Rows(NamedTuple):
@@ -29,10 +30,7 @@ class Rows(NamedTuple):
         cls, rows: Array, columns: Array, values: Array, shape: tuple[int, int]
     ) -> "Rows":
         """Build from distinct (row, column) pairs in any order."""
-        _, by_column = group(columns, shape[1])
-        indptr, by_row = group(rows[by_column], shape[0])
-        order = by_column[by_row]
-        return cls.of(indptr, columns[order], values[order])
+        return _by_key(columns, rows, values, shape[1]).transpose(shape[0])
 
     @classmethod
     def empty(cls) -> "Rows":
@@ -47,7 +45,7 @@ class Rows(NamedTuple):
 
     def owners(self) -> Indices:
         """The row of each entry."""
-        return np.repeat(np.arange(self.n_rows, dtype=np.int32), self.lengths())
+        return np.arange(self.n_rows, dtype=np.int32).repeat(self.lengths())
 
     def span(self, row: int) -> slice:
         """Where one row lies in `indices` and `values`."""
@@ -66,7 +64,9 @@ class Rows(NamedTuple):
 
     def hashes(self) -> Array:
         """A 64-bit digest of each row's content: the same whatever its id or position."""
-        return self.sums(scramble(scramble(self.indices) ^ (self.values + 0.0).view(np.uint64)))
+        digests = np.zeros(self.n_rows, np.uint64)
+        _kernels().digest_rows(self.indptr, self.indices, self.values.view(np.uint64), digests)
+        return digests
 
     def with_values(self, values: Array) -> "Rows":
         return Rows(self.indptr, self.indices, frozen(values, np.float64))
@@ -79,8 +79,9 @@ class Rows(NamedTuple):
         """The `indptr` of the chosen rows, and where each of their entries lies."""
         starts = self.indptr[rows]
         lengths = self.indptr[rows + 1] - starts
-        indptr = np.concatenate(([0], np.cumsum(lengths)))
-        return indptr, np.repeat(starts - indptr[:-1], lengths) + np.arange(indptr[-1])
+        indptr = np.zeros(len(rows) + 1, np.int64)
+        lengths.cumsum(out=indptr[1:])
+        return indptr, (starts - indptr[:-1]).repeat(lengths) + np.arange(indptr[-1])
 
     def take(self, rows: Array) -> "Rows":
         indptr, entries = self.entries(rows)
@@ -99,14 +100,22 @@ class Rows(NamedTuple):
         )
 
     def transpose(self, n_columns: int) -> "Rows":
-        indptr, order = group(self.indices, n_columns)
-        return Rows.of(indptr, self.owners()[order], self.values[order])
+        return _by_key(self.indices, self.owners(), self.values, n_columns)
 
 
-def group(keys: Array, n_keys: int) -> tuple[Longs, Longs]:
-    """A stable counting sort: where each key's run starts, and the order that sorts the keys."""
-    from shillscope.ratings.sorting import counting_sort  # Reading a file needs no Numba.
+def group(keys: Array, n_keys: int) -> tuple[Longs, Indices]:
+    """Where each key's run starts, and the stable order that sorts the keys."""
+    return _by_key(keys, np.arange(len(keys), dtype=np.int32), np.empty(0), n_keys)[:2]
 
-    indptr, order = np.zeros(n_keys + 2, np.int64), np.empty(len(keys), np.int64)
-    counting_sort(frozen(keys, np.int32), indptr, order)
-    return indptr[:-1], order
+
+def _by_key(keys: Array, others: Array, values: Array, n_keys: int) -> Rows:
+    """One row for each key, holding its `others` and `values` in the order they came."""
+    parts = np.zeros(n_keys + 2, np.int64), np.empty(len(keys), np.int32), np.empty(len(values))
+    given = frozen(keys, np.int32), frozen(others, np.int32), frozen(values, np.float64)
+    _kernels().counting_sort(*given, *parts)
+    return Rows.of(parts[0][:-1], *parts[1:])
+
+
+@cache
+def _kernels() -> Any:
+    return import_module("shillscope.ratings.row_kernels")

@@ -1,6 +1,7 @@
 """The values that a rating can take."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -25,8 +26,8 @@ class Scale:
     def __post_init__(self) -> None:
         if not (np.isfinite([self.low, self.high]).all() and self.low <= self.high):
             raise InputError(f"A scale runs from low to high, not {self.low} to {self.high}.")
-        if self.step is not None and not self.step > 0:
-            raise InputError(f"A scale's step must be above 0, not {self.step}.")
+        if self.step is not None and not self.step > self.span / 1e6:
+            raise InputError(f"A step of {self.step} is too small. Omit it for a continuous scale.")
 
     @classmethod
     def of(cls, values: Floats) -> "Scale":
@@ -63,9 +64,16 @@ class Scale:
 
     def snap(self, values: Floats) -> Floats:
         """The nearest ratings that the scale allows."""
-        if self.step is not None:
-            values = (self.low + np.rint((values - self.low) / self.step) * self.step).round(9)
-        return self.clip(values)
+        if self.step is None:
+            return self.clip(values)
+        steps = (values - (self.low - self.step / 2)) / self.step
+        return self._levels.take(steps.astype(np.intp), mode="clip")
+
+    @cached_property
+    def _levels(self) -> Floats:
+        step = self.step or 1.0
+        levels = self.low + step * np.arange(round(self.span / step) + 1)
+        return self.clip(levels.round(9) + 0.0)  # Adding 0 turns -0.0 into 0.0.
 
     def __str__(self) -> str:
         if self.is_clicks:

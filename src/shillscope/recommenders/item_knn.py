@@ -13,7 +13,7 @@ from shillscope.ratings.matrix import Ratings
 from shillscope.ratings.rows import Rows
 from shillscope.recommenders.base import TILE_CELLS, Grid
 from shillscope.recommenders.evidence import NeighbourhoodModel, NeighbourhoodRecommender
-from shillscope.recommenders.neighbours import NO_PEERS, NO_SEATS, Votes, key_of, seat
+from shillscope.recommenders.neighbours import NO_PEERS, Holdings, Votes, key_of
 
 _CHUNK_CELLS = 1 << 16
 """Similarities are made, sorted and used in pieces that stay in the processor's cache."""
@@ -37,8 +37,9 @@ class _Audience(NamedTuple):
 
     means: Floats
     peer_of: Indices
-    """For each item, its place among the peers, or -1."""
-    held: Rows
+    """For each item, its place among the peers. All other items share one spare place after them."""
+    n_peers: int
+    held: Holdings
     """For each peer, the users' offsets from their means."""
 
 
@@ -60,7 +61,7 @@ class ItemKNNModel(NeighbourhoodModel):
     def grid(self, users: Indices, items: Indices) -> Grid:
         key = self.cache_key(users)
         audience = self._audiences.get(key, lambda: self._audience(users))
-        n_peers = audience.held.n_rows
+        n_peers = audience.n_peers
         if self.injected is None:
             source = (self.base.rows, self.base.columns, self.base.user_means)
         else:
@@ -77,21 +78,22 @@ class ItemKNNModel(NeighbourhoodModel):
                 keys, earlier = before[part].copy(), sums[part]
             self._update(items[part], source, audience, earlier, False, keys)
             keys.sort(axis=1)
-            seat(first, keys, NO_PEERS, audience.held, self.recommender.k, votes, NO_SEATS)
+            audience.held.vote(first, keys, NO_PEERS, self.recommender.k, votes)
         by_user = Votes(votes.total.T, votes.weight.T, votes.count.T)
         return self.answer(audience.means, by_user, items)
 
     def _audience(self, users: Indices) -> _Audience:
         queries = self.profiles_of(users)
         peers, places = np.unique(queries.indices, return_inverse=True)
-        peer_of = np.full(self.base.n_items, -1, np.int32)
+        peer_of = np.full(self.base.n_items, len(peers), np.int32)
         peer_of[peers] = np.arange(len(peers))
         offsets = Rows.of(queries.indptr, places, queries.centred().values)
-        return _Audience(queries.means(self.base.mean), peer_of, offsets.transpose(len(peers)))
+        held = Holdings.of(offsets.transpose(len(peers)))
+        return _Audience(queries.means(self.base.mean), peer_of, len(peers), held)
 
     def _before(self, audience: _Audience, items: Indices) -> tuple[Floats, Longs]:
         """The sums and keys over the base users, which every injection adds to."""
-        shape = (len(items), audience.held.n_rows)
+        shape = (len(items), audience.n_peers)
         sums, keys = np.zeros((*shape, 4)), np.zeros(shape, np.int64)
         source = (self.base.rows, self.base.columns, self.base.user_means)
         self._update(items, source, audience, sums, True, keys)
@@ -106,7 +108,7 @@ class ItemKNNModel(NeighbourhoodModel):
         record: bool,
         keys: Longs,
     ) -> None:
-        scratch = np.zeros((keys.shape[1], 4)), np.empty(keys.shape[1] + 1, np.int32)
+        scratch = np.zeros((keys.shape[1] + 1, 4)), np.empty(keys.shape[1] + 1, np.int32)
         flat = (1e-9 * self.base.scale.span) ** 2
         _add_raters(items, *source, audience.peer_of, flat, sums, record, keys, *scratch)
 
@@ -134,16 +136,15 @@ def _add_raters(
             mean = means[user]
             x = columns.values[own] - mean
             for entry in range(np.uint64(indptr[user]), np.uint64(indptr[user + 1])):
-                peer, y = peer_of[np.uint32(indices[entry])], values[entry] - mean
-                if peer >= 0:
-                    touched[met] = peer
-                    met += added[peer, 0] == 0
-                    added[peer, 0] += 1
-                    added[peer, 1] += x * x
-                    added[peer, 2] += y * y
-                    added[peer, 3] += x * y
+                peer, y = np.uint32(peer_of[np.uint32(indices[entry])]), values[entry] - mean
+                touched[met] = peer
+                met += (added[peer, 0] == 0) & (peer < keys.shape[1])
+                added[peer, 0] += 1
+                added[peer, 1] += x * x
+                added[peer, 2] += y * y
+                added[peer, 3] += x * y
         for place in range(met):
-            peer = touched[place]
+            peer = np.uint32(touched[place])
             if sums.size:
                 for part in range(4):
                     added[peer, part] += sums[row, peer, part]
@@ -152,5 +153,5 @@ def _add_raters(
             n, xx, yy, xy = added[peer, 0], added[peer, 1], added[peer, 2], added[peer, 3]
             for part in range(4):
                 added[peer, part] = 0
-            usable = n >= 2 and xy > 0 and xx > flat and yy > flat
-            keys[row, peer] = key_of(xy / math.sqrt(xx * yy), n, peer) if usable else 0
+            usable = (n >= 2) & (xx > flat) & (yy > flat)  # No branch: it would be a coin toss.
+            keys[row, peer] = key_of(usable * xy / math.sqrt(xx * yy + 1e-300), n, peer)

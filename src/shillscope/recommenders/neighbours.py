@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shillscope.core.arrays import Floats, Indices, Longs, kernel
+from shillscope.core.bits import popcount
 from shillscope.ratings.rows import Rows
 
 TIE_BITS = 22
@@ -57,13 +58,39 @@ class Seats(NamedTuple):
 NO_SEATS = Seats.empty(0, 0, 0)
 
 
+class Holdings(NamedTuple):
+    """Each peer's slots as 64-bit masks. Most slots are full early, and one AND skips them all."""
+
+    indptr: Longs
+    words: Indices
+    masks: Longs
+    starts: Longs
+    values: Floats
+
+    @classmethod
+    def of(cls, held: Rows) -> "Holdings":
+        size = len(held.values)
+        packed = (
+            np.zeros(held.n_rows + 1, np.int64),
+            np.empty(size, np.int32),
+            np.empty(size, np.int64),
+        )
+        _pack(held, *packed)
+        return cls(*packed, held.indptr, held.values)
+
+    def vote(
+        self, first: int, keys: Longs, peers: Indices, k: int, votes: Votes, seats: Seats = NO_SEATS
+    ) -> None:
+        """Fill the votes of sources `first` onward from their sorted `keys`."""
+        vacant = np.empty(votes.count.shape[1] // 64 + 1, np.int64)
+        _seat(first, keys, peers, self, k, votes, seats, vacant)
+
+
 @kernel
 def key_of(similarity: float, overlap: float, tie: int) -> int:
     """Negative, so that an ascending sort puts the best first. 0 means "no neighbour"."""
     level = int(similarity * _ONE + 0.5)
-    if level <= 0:
-        return 0
-    return -(level << 32 | min(int(overlap), _MOST_OVERLAP) << TIE_BITS | tie)
+    return -(level << 32 | min(int(overlap), _MOST_OVERLAP) << TIE_BITS | tie) * (level > 0)
 
 
 @kernel
@@ -72,31 +99,60 @@ def _similarity(key: int) -> float:
 
 
 @kernel
-def seat(
-    first: int, keys: Longs, peers: Indices, held: Rows, k: int, votes: Votes, seats: Seats
+def _pack(held: Rows, indptr: Longs, words: Indices, masks: Longs) -> None:
+    used = 0
+    for peer in range(len(indptr) - 1):
+        for entry in range(held.indptr[peer], held.indptr[peer + 1]):
+            slot = held.indices[entry]
+            if used == indptr[peer] or words[used - 1] != slot >> 6:
+                words[used], masks[used] = slot >> 6, 0
+                used += 1
+            masks[used - 1] |= 1 << (slot & 63)
+        indptr[peer + 1] = used
+
+
+@kernel
+def _seat(
+    first: int,
+    keys: Longs,
+    peers: Indices,
+    held: Holdings,
+    k: int,
+    votes: Votes,
+    seats: Seats,
+    vacant: Longs,
 ) -> None:
-    """Fill the votes of sources `first` onward from their sorted `keys`."""
-    indptr, indices, values = held
+    indptr, words, masks, starts, values = held
+    totals, weights, counts = votes
     for row in range(len(keys)):
-        source = first + row
-        total, weight, count = votes.total[source], votes.weight[source], votes.count[source]
-        vacant = len(count) * k
+        source, unfilled = np.uint64(first + row), counts.shape[1]
+        for word in range(len(vacant)):
+            vacant[word] = -1
         for place in range(keys.shape[1]):
             key = keys[row, place]
-            if key == 0 or vacant == 0:
+            if key == 0 or unfilled == 0:
                 break
-            peer = peers[row, place] if peers.size else -key & TIE_MASK
-            similarity = _similarity(key)
-            for entry in range(np.uint64(indptr[peer]), np.uint64(indptr[peer + 1])):
-                slot = np.uint32(indices[entry])
-                if count[slot] < k:
+            peer = np.uint32(peers[row, place] if peers.size else -key & TIE_MASK)
+            similarity, start = _similarity(key), starts[peer]
+            for part in range(np.uint64(indptr[peer]), np.uint64(indptr[peer + 1])):
+                word, mask = np.uint32(words[part]), masks[part]
+                taken, filled = mask & vacant[word], 0
+                while taken:
+                    bit = taken & -taken
+                    taken ^= bit
+                    slot = np.uint64(64 * word + popcount(bit - 1))
+                    value = values[np.uint64(start + popcount(mask & (bit - 1)))]
+                    count = counts[source, slot]
                     if seats.keys.size:
-                        seats.keys[source, slot, count[slot]] = key
-                        seats.values[source, slot, count[slot]] = values[entry]
-                    total[slot] += similarity * values[entry]
-                    weight[slot] += similarity
-                    count[slot] += 1
-                    vacant -= 1
+                        seats.keys[source, slot, count] = key
+                        seats.values[source, slot, count] = value
+                    totals[source, slot] += similarity * value
+                    weights[source, slot] += similarity
+                    counts[source, slot] = count + 1
+                    filled |= bit * (count + 1 == k)
+                vacant[word] ^= filled
+                unfilled -= popcount(filled)
+                start += popcount(mask)
 
 
 @kernel

@@ -1,7 +1,6 @@
 """Rank profiles by their Pearson correlation with users, over co-rated items."""
 
 import math
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from shillscope.core.arrays import Floats, Indices, Longs, kernel
 from shillscope.core.memo import Memo
 from shillscope.ratings.rows import Rows
-from shillscope.recommenders.neighbours import NO_SEATS, TIE_MASK, Seats, Votes, key_of, seat
+from shillscope.recommenders.neighbours import NO_SEATS, TIE_MASK, Holdings, Seats, Votes, key_of
 
 _BLOCK_CELLS = 1 << 17
 
@@ -25,19 +24,13 @@ class Ranked(NamedTuple):
 class Peers:
     """Profiles that can be a user's neighbours: real users, fake ones, or segments."""
 
-    def __init__(self, rows: Rows, columns: Rows) -> None:
+    def __init__(self, rows: Rows, columns: Rows, means: Floats) -> None:
+        self._means = means
         self._rows = rows
         self._columns = columns
-        self._offsets = Memo(3)
-
-    @cached_property
-    def _ties(self) -> Longs:
+        self._holdings = Memo(3)
         # From content alone: ids, row order and being fake make no difference.
-        return (self._rows.hashes() & np.uint64(TIE_MASK)).astype(np.int64)
-
-    @cached_property
-    def _means(self) -> Floats:
-        return self._rows.means()
+        self._ties = rows.hashes().view(np.int64) & TIE_MASK
 
     def rank(self, users: Rows, floor: float, significance: int = 1) -> list[Ranked]:
         n_peers = self._rows.n_rows
@@ -57,20 +50,16 @@ class Peers:
     def vote(self, ranked: list[Ranked], items: Indices, k: int, seats: Seats = NO_SEATS) -> Votes:
         """What each user's `k` nearest raters of each item say, as offsets from their means."""
         votes = Votes.none(ranked[-1].first + len(ranked[-1].keys), len(items))
-        held = self.offsets(items)
+        held = self._holdings.get(items.tobytes(), lambda: Holdings.of(self.offsets(items)))
         for block in ranked:
-            seat(*block, held, k, votes, seats)
+            held.vote(*block, k, votes, seats)
         return votes
 
     def offsets(self, items: Indices) -> Rows:
         """Each peer's ratings of `items`, less its mean. Columns are places in `items`."""
-
-        def gather() -> Rows:
-            part = self._columns.take(items)
-            centred = part.with_values(part.values - self._means[part.indices])
-            return centred.transpose(self._rows.n_rows)
-
-        return self._offsets.get(items.tobytes(), gather)
+        part = self._columns.take(items)
+        centred = part.with_values(part.values - self._means.take(part.indices))
+        return centred.transpose(self._rows.n_rows)
 
 
 @kernel

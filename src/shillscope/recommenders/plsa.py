@@ -23,7 +23,7 @@ class PLSA(SegmentRecommender):
     factors: int = Field(30, ge=1, le=1000)
     threshold: PositiveFloat = 5.0
     """A user joins each segment where P(u|z) exceeds this multiple of its average."""
-    iterations: PositiveInt = 20
+    iterations: PositiveInt = 30
 
     def segment(self, rows: Rows, base: Ratings, earlier: Array | None) -> tuple[Bools, Array]:
         scale = base.scale

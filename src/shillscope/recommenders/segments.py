@@ -73,7 +73,9 @@ class SegmentModel(NeighbourhoodModel):
         rated = counts > 0
         indptr = np.concatenate(([0], rated.sum(axis=1).cumsum()))
         columns = Rows.of(indptr, np.nonzero(rated)[1], sums[rated] / counts[rated])
-        return Peers(columns.transpose(rated.shape[1]), columns)
+        # Its mean is that of the members' ratings. Over items, the obscure ones would skew it.
+        means = sums.sum(axis=0) / np.maximum(counts.sum(axis=0), 1)
+        return Peers(columns.transpose(rated.shape[1]), columns, means)
 
 
 def pool(rows: Rows, members: Bools, n_items: int) -> Floats:

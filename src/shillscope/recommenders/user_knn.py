@@ -18,7 +18,7 @@ class UserKNN(NeighbourhoodRecommender):
 
     name = "user-knn"
 
-    k: PositiveInt = 20
+    k: int = Field(20, ge=1, le=10_000)
     floor: float = Field(0.1, ge=0, le=1)
     """Less similar users are left out."""
     significance: PositiveInt = 1
@@ -34,8 +34,8 @@ class UserKNNModel(NeighbourhoodModel):
 
     def __init__(self, recommender: UserKNN, base: Ratings) -> None:
         super().__init__(recommender, base)
-        self._peers = Peers(base.rows, base.columns)
-        self._ranked = Memo(4)
+        self._peers = Peers(base.rows, base.columns, base.user_means)
+        self._known = Memo(4)
         self._seated = Memo(10)
 
     def tile_shape(self, n_users: int, n_items: int) -> tuple[int, int]:
@@ -44,30 +44,29 @@ class UserKNNModel(NeighbourhoodModel):
         return max(1, min(height // depth, (1 << 22) // self.base.n_users)), width
 
     def grid(self, users: Indices, items: Indices) -> Grid:
+        key, k = self.cache_key(users), self.recommender.k
+        queries, means, known = self._known.get(key, lambda: self._look_up(users))
         if self.injected is None:
-            queries = self.profiles_of(users)
-            votes = self._peers.vote(self._rank(self._peers, queries), items, self.recommender.k)
-            return self.answer(queries.means(self.base.mean), votes, items)
-        key = self.cache_key(users)
-        queries, means, before, seats = self._seated.get(
-            (key, items.tobytes()), lambda: self._before(key, users, items)
+            return self.answer(means, self._peers.vote(known, items, k), items)
+
+        def seat_base_users() -> tuple[Votes, Seats]:
+            seats = Seats.empty(len(users), len(items), k)
+            return self._peers.vote(known, items, k, seats), seats
+
+        before, seats = self._seated.get((key, items.tobytes()), seat_base_users)
+        newcomers = self.memo.get(
+            "peers", lambda: Peers(self.newcomers, self.newcomers_by_item, self.newcomers.means())
         )
-        newcomers = self.memo.get("peers", lambda: Peers(self.newcomers, self.newcomers_by_item))
         ranked = self.memo.get(key, lambda: self._rank(newcomers, queries))
         votes, held, last = before.copy(), newcomers.offsets(items), np.empty_like(items)
         for block in ranked:
             displace(*block, held, votes, seats, last)
         return self.answer(means, votes, items)
 
-    def _before(
-        self, key: object, users: Indices, items: Indices
-    ) -> tuple[Rows, Floats, Votes, Seats]:
-        """The neighbourhoods among the base users, which every injection starts from."""
+    def _look_up(self, users: Indices) -> tuple[Rows, Floats, list[Ranked]]:
+        """The users' ratings, means and peers among the base users. No injection changes them."""
         queries = self.profiles_of(users)
-        ranked = self._ranked.get(key, lambda: self._rank(self._peers, queries))
-        seats = Seats.empty(len(users), len(items), self.recommender.k)
-        votes = self._peers.vote(ranked, items, self.recommender.k, seats)
-        return queries, queries.means(self.base.mean), votes, seats
+        return queries, queries.means(self.base.mean), self._rank(self._peers, queries)
 
     def _rank(self, peers: Peers, queries: Rows) -> list[Ranked]:
         return peers.rank(queries, self.recommender.floor, self.recommender.significance)
