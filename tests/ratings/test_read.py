@@ -141,8 +141,7 @@ def test_the_sample_inputs_all_hold_one_table(data):
     assert len(clean) == 60
     assert {"Zoë", "034545104X"} <= {cell for row in clean for cell in row}
     for path in folder.iterdir():
-        encoding = "cp1252" if path.name == "book-crossing.csv" else None
-        found = entries(ss.read_ratings(path, encoding=encoding))
+        found = entries(ss.read_ratings(path))
         assert [row[:3] for row in found] == [row[:3] for row in clean], path.name
         if len(found[0]) == 4:
             assert [r[3] // 86_400 for r in found] == [r[3] // 86_400 for r in clean], path.name

@@ -62,7 +62,7 @@ def test_rows_keep_every_byte_and_follow_their_user_or_pair(tmp_path):
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
 def test_the_encoding_is_kept(tmp_path, encoding):
     path = save(tmp_path, "Zoë,x,1\nb,x,2\n".encode(encoding))
-    _, removed = split(ss.read_ratings(path, encoding=encoding), tmp_path, ["Zoë"])
+    _, removed = split(ss.read_ratings(path), tmp_path, ["Zoë"])
     assert removed.read_bytes() == "Zoë,x,1\n".encode(encoding)
 
 

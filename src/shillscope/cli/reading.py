@@ -41,7 +41,7 @@ _OPTIONS = {
     "header": _option(bool, "--header/--no-header", None, "Whether a row names the columns."),
     "skip_rows": _option(int, "--skip-rows", "N", "How many lines come before the table."),
     "sheet": _option(str, "--sheet", "NAME", "The sheet of a workbook."),
-    "encoding": _option(str, "--encoding", "NAME", "Of the text files read. Default: utf-8."),
+    "encoding": _option(str, "--encoding", "NAME", "Of the text files read, such as cp1251."),
 }
 
 

@@ -93,7 +93,7 @@ def test_json_takes_gaps_and_numbers_as_ids(read):
         ('```json\n[{"user": 1, "item": 1}]\n```', "code fence"),
         (gzip.compress(TEXT.encode())[:-12], "cut short"),
         (b"PAR1 and no more", "damaged"),
-        (TEXT.encode("utf-16"), "--encoding utf-16"),
+        (TEXT.encode("utf-16-le"), "--encoding utf-16"),
     ],
 )
 def test_a_broken_file_is_explained(refusal, content, words):

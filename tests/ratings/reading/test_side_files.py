@@ -76,5 +76,5 @@ def test_item_groups(tmp_path):
 def test_real_labels_and_titles(data, amazon):
     labels = ss.read_labels(data / "amazon-spam" / "labels.txt", amazon)
     assert ((labels == 1).sum(), (labels == 0).sum()) == (1907, 4902 - 1907)
-    titles = read_titles(data / "ml-100k" / "u.item", "latin-1")
+    titles = read_titles(data / "ml-100k" / "u.item")
     assert (len(titles), titles["543"]) == (1682, "Misérables, Les (1995)")

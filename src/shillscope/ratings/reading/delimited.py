@@ -13,23 +13,21 @@ from shillscope.core.errors import InputError
 from shillscope.ratings.reading.dialect import Dialect
 from shillscope.ratings.reading.header import find_start, named_row
 from shillscope.ratings.reading.options import Options
-from shillscope.ratings.reading.streams import TextFile
-from shillscope.ratings.reading.table import SAMPLE_ROWS, Table, Write
+from shillscope.ratings.reading.streams import TextFile, TextTable
+from shillscope.ratings.reading.table import SAMPLE_ROWS, Write
 
 # In order of preference: commas and spaces also turn up inside the cells of the others.
 _DELIMITERS = {"\t": "tab", "::": "'::'", ";": "semicolon", "|": "pipe", ",": "comma", " ": "space"}
 
 
-class Delimited(Table):
-    unit = "line"
-
+class Delimited(TextTable):
     def __init__(self, file: TextFile, options: Options) -> None:
-        self.file, self.name, self.suffix = file, file.name, file.suffix
+        super().__init__(file)
         head = _head(file, options.skip_rows or 0)
         declared = re.fullmatch(r'"?sep=(.)"?\s*', head["text"][0], re.IGNORECASE)  # Excel's hint.
         self.dialect = Dialect(options.delimiter or (declared[1] if declared else _guess(head)))
         delimiter = self.dialect.delimiter
-        self.description = f"{_DELIMITERS.get(delimiter, repr(delimiter))}-separated text"
+        self.kind = f"{_DELIMITERS.get(delimiter, repr(delimiter))}-separated text"
         lines, rows = _first_rows(head, self.dialect, self.name)
         start = find_start(rows, options, self.name)
         self.names, self.sample, self.titles = start.names, start.sample, start.titles
@@ -41,8 +39,8 @@ class Delimited(Table):
     def cells(self, block: pl.DataFrame, positions: Sequence[int]) -> pl.DataFrame:
         """The cells of a comment and those that a short row lacks are null. Empty ones are not."""
         rows = self.dialect.split(block["text"])
-        widths = rows.list.len()
-        comments = (widths != self.width) & block["text"].str.starts_with("# ")
+        widths, spaced = rows.list.len(), self.dialect.delimiter == " "
+        comments = block["text"].str.starts_with("# ") & ((widths != self.width) | spaced)
         long = ((widths > self.width) & ~comments).arg_true()
         for index in long.filter(rows.gather(long).list.slice(self.width).list.join("") != ""):
             raise self.error(

@@ -21,8 +21,8 @@ class Typed(Table):
 
     names: list[str] | None
 
-    def __init__(self, frame: pl.LazyFrame, name: str, description: str, suffix: str) -> None:
-        self.name, self.description, self.suffix = name, description, suffix
+    def __init__(self, frame: pl.LazyFrame, name: str, kind: str, suffix: str) -> None:
+        self.name, self.kind, self.suffix = name, kind, suffix
         self._source = frame
         with self._readable():
             head = frame.head(SAMPLE_ROWS).collect()

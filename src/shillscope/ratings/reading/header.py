@@ -34,9 +34,12 @@ def find_start(rows: list[list[str]], options: Options, name: str) -> Start:
     if has_header is None:
         has_header = top == named or _is_header(rows[top], below)
     body = below if has_header else [rows[top], *below]
-    width = len(rows[top]) if has_header else _usual_width(body)
+    header = rows[top] if has_header else None
+    if header and body and header[0] in ("#", "%") and len(header) > _usual_width(body):
+        header = header[1:]  # As in `# user item rating`.
+    width = len(header) if header else _usual_width(body)
     sample = [(row + [""] * width)[:width] for row in body]
-    return Start(top + has_header, rows[top] if has_header else None, sample, filled.index(top))
+    return Start(top + has_header, header, sample, filled.index(top))
 
 
 def named_row(rows: list[list[str]]) -> int | None:

@@ -11,7 +11,7 @@ import polars as pl
 
 from shillscope.core.errors import InputError
 from shillscope.core.limits import require_memory
-from shillscope.ratings.reading.streams import BOM, TextFile
+from shillscope.ratings.reading.streams import BOM, TextFile, TextTable
 from shillscope.ratings.reading.table import SAMPLE_ROWS, Table, Write
 
 _BLOCK = 100_000
@@ -34,14 +34,13 @@ def json_table(file: TextFile) -> Table | None:
     return JsonArray(file) if wraps else JsonLines(file)
 
 
-class JsonLines(Table):
-    unit = "line"
-    description = "JSON lines"
+class JsonLines(TextTable):
+    kind = "JSON lines"
     can_be_wide = False
     names: list[str]
 
     def __init__(self, file: TextFile) -> None:
-        self.file, self.name, self.suffix = file, file.name, file.suffix
+        super().__init__(file)
         head = next(self.blocks()).filter(pl.col("text").str.contains(r"\S")).head(SAMPLE_ROWS)
         records = [self._parse(line, text) for line, text in head.iter_rows()]
         self.names = list(dict.fromkeys(key for record in records for key in record))
@@ -96,7 +95,7 @@ class JsonLines(Table):
 class JsonArray(JsonLines):
     """The first array of objects in a document, which is held in memory."""
 
-    description = "a JSON array"
+    kind = "a JSON array"
 
     def blocks(self, positions: Sequence[int] | None = None) -> Iterator[pl.DataFrame]:
         document, rows, line, seen = self._document(), [], 1, 0

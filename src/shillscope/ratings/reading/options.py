@@ -29,7 +29,7 @@ class Options:
     header: bool | None = None
     skip_rows: int | None = None
     sheet: str | None = None
-    encoding: str = "utf-8"
+    encoding: str | None = None
 
     @classmethod
     def of(cls, **given: Any) -> "Options":

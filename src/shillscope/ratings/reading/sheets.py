@@ -57,7 +57,7 @@ class Sheet(Table):
     def __init__(self, path: Path, name: str, options: Options) -> None:
         self.path, self.name = path, name
         self.sheet = self._choose(options.sheet)
-        self.description = f"the sheet {self.sheet!r}"
+        self.kind = f"the sheet {self.sheet!r}"
         skip = options.skip_rows or 0
         self._grid = self._text(self.sheet).with_row_index("line", 1)
         start = find_start(_rows(self._grid.drop("line").slice(skip)), options, name)

@@ -4,21 +4,24 @@ import bz2
 import codecs
 import gzip
 import lzma
+import math
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import polars as pl
 
 from shillscope.core import limits
 from shillscope.core.errors import InputError
+from shillscope.ratings.reading.table import Table
 
 PIECE = 8 * 2**20
 BOM = "\ufeff"
+_ENCODINGS = ("utf_8", "utf_16", "cp1252", "latin_1")
 _PACKINGS = {b"\x1f\x8b": "gz", b"BZh91AY": "bz2", b"\xfd7zXZ": "xz", b"PK\x03\x04": "zip"}
 _OPENERS: dict[str, Callable[..., Any]] = {
     "": open,
@@ -29,16 +32,17 @@ _OPENERS: dict[str, Callable[..., Any]] = {
 DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError)
 
 
-@dataclass(frozen=True)
+@dataclass
 class TextFile:
     path: Path
     name: str
-    encoding: str
+    encoding: str | None
+    """None until one is given, or a byte outside ASCII calls for one."""
     packing: str
     """`gz`, `bz2`, `xz`, `zip`, or nothing."""
 
     @classmethod
-    def of(cls, path: Path, name: str, encoding: str, start: bytes) -> "TextFile":
+    def of(cls, path: Path, name: str, encoding: str | None, start: bytes) -> "TextFile":
         """`start` holds the file's first bytes."""
         if start.startswith(b"BZh"):
             start = b"BZh9" + start[4:]  # The fourth byte is the block size.
@@ -54,9 +58,12 @@ class TextFile:
 
     def pieces(self) -> Iterator[str]:
         """The text, with its line endings as they are."""
-        decoder = codecs.getincrementaldecoder(self.encoding)()
+        decoder = codecs.getincrementaldecoder(self.encoding or "ascii")()
         line = 1
         for data in self._bytes():
+            if self.encoding is None and not data.isascii():
+                self.encoding = _encoding_of(data)
+                decoder = codecs.getincrementaldecoder(self.encoding)()
             try:
                 text = decoder.decode(data, final=not data)
             except UnicodeError as error:
@@ -89,7 +96,7 @@ class TextFile:
     @contextmanager
     def writer(self, path: Path) -> Iterator[Callable[[str], object]]:
         """Start a file with this one's packing, encoding and byte-order mark."""
-        encoder = codecs.getincrementalencoder(self.encoding)()
+        encoder = codecs.getincrementalencoder(self.encoding or "ascii")()
         with ExitStack() as stack:
             if self.packing == "zip":
                 archive = stack.enter_context(zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED))
@@ -113,11 +120,13 @@ class TextFile:
         return lines.to_frame("text").with_row_index("line", first)
 
     def _bytes(self) -> Iterator[bytes]:
-        """Pieces, then an empty one."""
+        """Pieces that end with a line, and so with a whole character, then an empty one."""
         room, size = unpacking_room(self.path), 0
         try:
             with self._open() as file:
-                while data := file.read(PIECE):
+                while data := file.read(PIECE) + file.readline(limits.LONGEST_ROW):
+                    if file.peek(1).startswith(b"\0"):  # The other half of a UTF-16 line end.
+                        data += file.read(1)
                     size += len(data)
                     if size > room:
                         raise unpacks_too_far(self.name, room)
@@ -126,7 +135,7 @@ class TextFile:
             raise InputError(f"{self.name} is damaged or cut short: {error}.") from None
         yield b""
 
-    def _open(self) -> IO[bytes]:
+    def _open(self) -> Any:
         if self.packing != "zip":
             return _OPENERS[self.packing](self.path, "rb")
         with zipfile.ZipFile(self.path) as archive:
@@ -139,10 +148,22 @@ class TextFile:
 
     def _not_text(self, line: int) -> InputError:
         return InputError(
-            f"{self.name}, line {line}: this is not {self.encoding} text. Name its encoding, "
-            "such as --encoding cp1252 (Windows, Latin-1) or --encoding utf-16, "
+            f"{self.name}, line {line}: this is not {self.encoding or 'plain'} text. Name its encoding, "
+            "such as --encoding cp1252 or --encoding utf-16-le, "
             "or save it as UTF-8."
         )
+
+
+def _encoding_of(data: bytes) -> str:
+    """The first of the usual encodings in which the bytes are valid."""
+    from charset_normalizer import from_bytes
+
+    # Ids are not prose, so no reading is dropped for looking messy.
+    matches = from_bytes(
+        data, cp_isolation=list(_ENCODINGS), threshold=math.inf, preemptive_behaviour=False
+    )
+    valid = {name for match in matches for name in match.could_be_from_charset}
+    return min(valid, key=_ENCODINGS.index, default="utf_8").replace("_", "-")
 
 
 def unpacking_room(path: Path) -> int:
@@ -155,3 +176,17 @@ def unpacks_too_far(name: str, room: int) -> InputError:
         f"{name} unpacks to more than {limits.size_text(room)}, the limit for a file of its size. "
         "If it does hold ratings, save a part of them as plain CSV."
     )
+
+
+class TextTable(Table):
+    """A table in a text file, whose blocks hold each row's own `text`."""
+
+    unit = "line"
+
+    def __init__(self, file: TextFile) -> None:
+        self.file, self.name, self.suffix = file, file.name, file.suffix
+
+    @property
+    def description(self) -> str:
+        encoding = self.file.encoding
+        return self.kind if encoding in (None, "utf-8") else f"{self.kind} in {encoding}"

@@ -20,7 +20,8 @@ class Table(ABC):
 
     name: str
     """The file's name, for messages."""
-    description: str
+    kind: str
+    """The format, in words."""
     suffix: str
     """How the name of a file in this format ends."""
     unit = "row"
@@ -58,6 +59,10 @@ class Table(ABC):
     def typed_times(self, block: pl.DataFrame, position: int) -> pl.Series | None:
         """A column that the format itself holds as dates or integers, and so needs no parsing."""
         return None
+
+    @property
+    def description(self) -> str:
+        return self.kind
 
     @property
     def width(self) -> int:

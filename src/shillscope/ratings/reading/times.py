@@ -1,6 +1,8 @@
 """Times as people write them, to microseconds since 1970. Times with no zone are UTC."""
 
 import re
+from bisect import bisect
+from typing import cast
 from collections.abc import Sequence
 
 import polars as pl
@@ -14,6 +16,7 @@ from shillscope.ratings.reading.values import MISSING, magnitude, mostly, number
 
 SECOND = 10**6
 _UNITS = {"s": 1e6, "ms": 1e3, "us": 1.0, "ns": 1e-3}
+_UNIT_STARTS = (0, 1e11, 1e14, 1e17)
 _UNIT_NAMES = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
 _EXCEL_1970 = 25569
 _EXCEL_YEARS = (32_874, 51_136)  # 1990 to 2040
@@ -76,36 +79,42 @@ def tidy_times(texts: pl.Series) -> pl.Series:
 def _from_numbers(
     numbers: pl.Series, form: str | None, named_date: bool, error: Error
 ) -> tuple[pl.Series, str]:
-    values = numbers.cast(pl.Float64)
-    present = values.drop_nulls()
-    if not len(present):
-        return values.cast(pl.Int64), "empty"
+    if not numbers.count():
+        return numbers.cast(pl.Int64), "empty"
+    low, high = cast(float, numbers.min()), cast(float, numbers.max())
     if form not in (*_UNITS, "excel"):
         for digits, pattern in ((8, "%Y%m%d"), (14, "%Y%m%d%H%M%S")):
-            if present.is_between(19 * 10 ** (digits - 2), 21 * 10 ** (digits - 2)).all():
-                dates = strptime(values.cast(pl.Int64).cast(pl.String), pattern)
-                if 2 * dates.count() > len(present):
+            if 1900 <= low / 10 ** (digits - 4) <= high / 10 ** (digits - 4) < 2100:
+                dates = strptime(numbers.cast(pl.Int64).cast(pl.String), pattern)
+                if 2 * dates.count() > numbers.count():
                     return dates, "dates"
-        form = "excel" if present.is_between(*_EXCEL_YEARS).all() else None
+        form = "excel" if _EXCEL_YEARS[0] <= low <= high <= _EXCEL_YEARS[1] else None
         if form and not named_date:
+            row = numbers.is_not_null().arg_true()[0]
             raise error(
-                values.is_not_null().arg_true()[0],
-                f"{present[0]:g} could count a spreadsheet's days, or seconds. "
+                row,
+                f"{numbers[row]:g} could count a spreadsheet's days, or seconds. "
                 "Add --time-format excel or --time-format s.",
             )
+    value = pl.first().cast(pl.Float64)
     if form == "excel":
-        micros, how = ((values - _EXCEL_1970) * 86_400).round(3) * SECOND, "Excel dates"
+        micros, how = ((value - _EXCEL_1970) * 86_400).round(3) * SECOND, "Excel dates"
     elif form is not None:
-        micros, how = values * _UNITS[form], _UNIT_NAMES[form]
+        micros, how = value * _UNITS[form], _UNIT_NAMES[form]
     else:
-        # 10^11 is the year 5138 in seconds and 1973 in milliseconds, so size tells the unit.
-        size = values.abs()
-        steps = (size >= 1e11).cast(pl.UInt8) + (size >= 1e14) + (size >= 1e17)
-        micros = values * pl.Series(list(_UNITS.values())).gather(steps)
-        units = [list(_UNIT_NAMES.values())[step] for step in steps.drop_nulls().unique().sort()]
-        how = " and ".join(units)
-    micros = micros.round().cast(pl.Int64, strict=False)
-    return micros.set(~micros.is_between(-_LATEST, _LATEST).fill_null(True), None), how
+        micros, how = _by_size(value, max(low, 0), max(-low, high))
+    whole = pl.when(micros.abs() < _LATEST).then(micros.round().cast(pl.Int64, strict=False))
+    return numbers.to_frame().lazy().select(whole).collect().to_series(), how
+
+
+def _by_size(value: pl.Expr, least: float, most: float) -> tuple[pl.Expr, str]:
+    """10^11 is the year 5138 in seconds and 1973 in milliseconds, so size tells the unit."""
+    units = list(_UNITS)[bisect(_UNIT_STARTS, least) - 1 : bisect(_UNIT_STARTS, most)]
+    micros = value * _UNITS[units[0]]
+    for unit, start in zip(_UNITS, _UNIT_STARTS, strict=True):
+        if unit in units[1:]:
+            micros = pl.when(value.abs() >= start).then(value * _UNITS[unit]).otherwise(micros)
+    return micros, " or ".join(_UNIT_NAMES[unit] for unit in units)
 
 
 def _from_text(
