@@ -9,7 +9,7 @@ import polars as pl
 from shillscope.core.settings import Component
 from shillscope.experiments.verdict import subject
 from shillscope.report import audit_effects as effects
-from shillscope.report.audit_cost import cost_charts, cost_section, cost_verdict
+from shillscope.report.audit_cost import BAND_MEANING, cost_charts, cost_section, cost_verdict
 from shillscope.report.audit_views import (
     AIMS,
     KEYS,
@@ -103,7 +103,8 @@ def _verdict(sentences: Sequence[str]) -> Section:
     """Each sentence names a recommender, then has a clause for each popularity band."""
     parts = (sentence.partition(": ") for sentence in sentences)
     facts = Facts({name: clauses.replace("; ", ";\n") for name, _, clauses in parts})
-    return Section("Verdict", [facts], "What the strongest attack tried, in brackets, achieves.")
+    intro = f"The strongest attack on each recommender, named in brackets. {BAND_MEANING}"
+    return Section("Verdict", [facts], intro)
 
 
 def _smallest(rows: pl.DataFrame) -> pl.DataFrame:
@@ -198,7 +199,7 @@ def _targets(targets: pl.DataFrame, top_n: int) -> Section:
     return Section(
         "Most exposed items",
         [Table(targets.drop_nulls("attack"), columns, limit=100)],
-        "The items that were attacked, each with the attack of the smallest size that moved it most.",
+        "The items attacked, each with what moved it most at the smallest attack size.",
     )
 
 

@@ -10,10 +10,10 @@ from shillscope.experiments.plan import Plan
 from shillscope.experiments.sampling import BANDS
 from shillscope.experiments.verdict import subject
 from shillscope.report.audit_views import UNDEFENDED, with_system
-from shillscope.report.blocks import Section
+from shillscope.report.blocks import Note, Section
 from shillscope.report.charts import BLUE, INK, RED, Chart, Charts
 from shillscope.report.table import Column, Table
-from shillscope.report.words import count, percent
+from shillscope.report.words import count, listing, percent
 
 BAND_MEANING = (
     "Popular items are the most rated ones, which hold half of all ratings. Mid-list items hold "
@@ -37,8 +37,8 @@ def cost_verdict(cost: pl.DataFrame, plan: Plan) -> tuple[str, str, bool] | None
         headline = f"{count(weakest['median'], 'fake account')} can get {item} {goal}."
     elif weakest["found"]:
         headline = f"Up to {limit} can get some items, but not most, {goal}."
-    rivals = f", the most exposed of the {len(rows)} tested" if len(rows) > 1 else ""
-    where = f"That is on {subject(weakest)}{rivals}. " if weakest["found"] else ""
+    rivals = f", the most exposed of {len(rows)} tested" if len(rows) > 1 else ""
+    where = f"That is with the recommender {subject(weakest)}{rivals}. " if weakest["found"] else ""
     lead = (
         f"{where}The audit added fake accounts to a copy of your ratings, and looked for the "
         f"fewest that get an item into the top {plan.top_n} of that many users. A cleverer "
@@ -58,7 +58,7 @@ def cost_charts(cost: pl.DataFrame) -> Charts:
             if len(band_rows := rows.filter(band=band))
         ],
         "Dots are medians over the items attacked, and bars span their middle half. An arrow "
-        "means that no attack was found up to that many accounts.",
+        "means that for most items, no attack was found up to that many accounts.",
     )
 
 
@@ -119,10 +119,16 @@ def cost_section(cost: pl.DataFrame, plan: Plan) -> Section:
         return Table(rows, columns, csv="cost.csv" if first else "")
 
     rows, overall = with_system(cost).filter(_SEARCHED), pl.col("band") == "all"
+    already = with_system(cost).filter(~_SEARCHED, overall, pl.col("already") > 0)
+    listed = already["system"].to_list()
     by_band = table(rows.filter(~overall), band="Popularity")
     return Section(
         "Cost of an attack",
-        [table(rows.filter(overall)), Section("By popularity", [by_band], BAND_MEANING, True)],
+        [
+            table(rows.filter(overall)),
+            Section("By popularity", [by_band], folded=True),
+            Note(f"Every target is in those lists already on {listing(listed)}." if listed else ""),
+        ],
         f"The fewest fake accounts found to put a target into the top {plan.top_n} of "
         f"{percent(plan.reach)} of users, confirmed on fresh draws and users. "
         f"“{over.capitalize()}” means that none was found up to that many.",

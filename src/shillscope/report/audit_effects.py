@@ -59,7 +59,7 @@ def overview_section(summary: pl.DataFrame, views: Views) -> Section:
     has_fans = (summary["audience"] != "all").any()
     return Section(
         "Attacks compared",
-        _heat_maps(summary.filter(UNDEFENDED), views, summary),
+        _heat_maps(summary.filter(UNDEFENDED), views, summary) if len(summary) > 1 else [],
         "Each attack against each recommender, averaged over targets. A deeper colour is a "
         f"larger effect. {FANS if has_fans else ''}",
     )
@@ -67,7 +67,7 @@ def overview_section(summary: pl.DataFrame, views: Views) -> Section:
 
 def _ends(rows: pl.DataFrame, metric: Metric) -> tuple[float, float] | None:
     values = pl.concat(rows[f"{metric.field}{end}"] for end in ("", "_low", "_high")).drop_nulls()
-    low, high = min(0.0, *values), max(0.0, *values)
+    low, high = min([0.0, *values]), max([0.0, *values])
     return (low, high) if low < high else None
 
 

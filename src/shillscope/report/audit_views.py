@@ -61,7 +61,7 @@ def metrics(summary: pl.DataFrame, plan: Plan, intent: str, binary: bool) -> lis
         "+.1f",
         ",~f",
     )
-    rows = summary.filter(intent=intent)
+    rows = summary.filter(UNDEFENDED, EVERYONE, intent=intent)
     wanted = (ratio, reach, shift) if intent == "push" else (ratio, shift, reach)
     return [metric for metric in wanted if rows[metric.field].is_not_null().any()]
 

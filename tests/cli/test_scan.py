@@ -1,0 +1,47 @@
+import polars as pl
+import pytest
+from scripted import site
+from typer.testing import CliRunner
+
+import shillscope as ss
+from shillscope.cli.main import app
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    site().write_csv("ratings.csv")
+    return tmp_path
+
+
+def run(*arguments):
+    return CliRunner().invoke(app, ["scan", *arguments], catch_exceptions=False)
+
+
+def test_every_option_reaches_the_scan(folder):
+    (folder / "labels.csv").write_text("user,label\nnuke0,0\nreal9,1\n")
+    (folder / "titles.csv").write_text("item,title\ndown,Down \x1b[31mUnder\n")
+    result = run(
+        *("ratings.csv", "--detector", "scripted:Scripted", "--labels", "labels.csv"),
+        *("--since", "2024-03-15", "--titles", "titles.csv", "--drop-alert-ratings"),
+    )
+    assert "1 account ran down Down \\x1b[31mUnder" in result.stdout
+    assert result.stderr.startswith("Read ratings.csv")
+    users = pl.read_csv(folder / "scan" / "users.csv")
+    assert users.filter("flagged")["user"].to_list() == ["nuke1", "real9"]
+    assert len(pl.read_csv(folder / "scan" / "removed.csv").filter(item="fad")) == 3
+
+
+def test_scanning_a_cleaned_file_never_replaces_it(folder):
+    run("ratings.csv", "--detector", "scripted:Scripted")
+    before = (folder / "scan" / "cleaned.csv").read_bytes()
+    with pytest.raises(ss.InputError, match="would replace an input"):
+        run("scan/cleaned.csv")
+    assert (folder / "scan" / "cleaned.csv").read_bytes() == before
+
+
+@pytest.mark.parametrize("rows", ["a,x,5", "a,x,3\na,y,3\nb,x,3", "a,x,0\nb,y,-2\nc,z,2"])
+def test_tiny_files_come_back_whole(folder, rows):
+    (folder / "tiny.csv").write_text(text := f"user,item,rating\n{rows}\n")
+    assert run("tiny.csv", "--out", "out").stdout.startswith("No fake accounts found.")
+    assert (folder / "out" / "cleaned.csv").read_text() == text

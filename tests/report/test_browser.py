@@ -1,0 +1,150 @@
+"""Each kind of report, opened in Chromium with no network."""
+
+import shutil
+from contextlib import contextmanager
+from xml.etree import ElementTree
+
+import polars as pl
+import pytest
+from scripted import HOSTILE, hostile_scan
+
+import shillscope as ss
+from shillscope.report.blocks import Section
+from shillscope.report.charts import Axis, Chart, Charts, scatter
+from shillscope.report.page import Page
+from shillscope.report.table import Column, Table
+
+DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 740}
+
+
+@pytest.fixture(scope="module")
+def browser():
+    api = pytest.importorskip("playwright.sync_api")
+    path = next(
+        filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
+    )
+    if path is None:
+        pytest.skip("No chromium on PATH: install it to open the reports in a browser")
+    with (
+        api.sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=path) as it,
+    ):
+        yield it
+
+
+@contextmanager
+def opened(browser, report):
+    """The report with every card unfolded. Any request, console message or error fails the test."""
+    with browser.new_context(viewport=DESKTOP, offline=True) as context:
+        tab, problems = context.new_page(), []
+        tab.on("console", lambda message: problems.append(message.text))
+        tab.on("pageerror", lambda error: problems.append(str(error)))
+        tab.on("request", lambda sent: sent.url == report.as_uri() or problems.append(sent.url))
+        tab.goto(report.as_uri())
+        tab.evaluate("document.querySelectorAll('details').forEach(card => card.open = true)")
+        yield tab
+        assert problems == []
+        assert tab.evaluate("window.ran") is None
+
+
+def audit(folder, request):
+    ratings = ss.sample_ratings(users=80, items=60, ratings=1200)
+    names = dict(zip(ratings.items.take(ratings.by_popularity[20:]), HOSTILE, strict=False))
+    frame = ratings.to_frame().with_columns(pl.col("item").replace(names))
+    result = ss.audit(
+        frame,
+        recommenders=["top-rated", "popular"],
+        attacks=["average", "segment", "love-hate"],
+        targets=HOSTILE,
+        users=15,
+        titles=dict(zip(HOSTILE, reversed(HOSTILE), strict=True)),
+    )
+    result.save(folder)
+
+
+def scan(folder, request):
+    hostile_scan().save(folder)
+
+
+def mask(folder, request):
+    ratings = ss.sample_ratings(users=80, items=60, ratings=1200)
+    ss.mask_study(ratings, ["theta=0.7,groups=3", "theta=0.9,groups=3"]).save(folder)
+
+
+@pytest.mark.parametrize("make", [audit, scan, mask])
+def test_a_report_works_offline_at_both_widths(browser, make, tmp_path, request):
+    make(tmp_path, request)
+    with opened(browser, tmp_path / "report.html") as tab:
+        assert tab.locator("h1").inner_text()
+        marks = tab.eval_on_selector_all(
+            "figure",
+            """figures => figures.map(figure => [...figure.querySelectorAll('.role-mark > *')]
+                .filter(mark => mark.getBoundingClientRect().width > 0).length)""",
+        )
+        assert min(marks) > 0
+        assert tab.locator("script, img").count() == 1
+        if make in (audit, scan):
+            assert set(HOSTILE) < set(tab.locator("td").all_text_contents())
+        for link in tab.locator("main a").all():
+            assert (tmp_path / link.get_attribute("href")).is_file()
+        heading = tab.locator("th").first
+        heading.click()
+        assert heading.get_attribute("aria-sort")
+        for size in (DESKTOP, PHONE):
+            tab.set_viewport_size(size)
+            assert tab.evaluate("document.documentElement.scrollWidth") <= size["width"]
+
+
+@pytest.fixture(scope="module")
+def sample(tmp_path_factory):
+    frame = pl.DataFrame(
+        {
+            "name": [f"user{n}" for n in (10, 9, 1, 2, 3, 4, 5, 6, 7, 8, 11)],
+            "shift": [1000.0, None, -20, 9, -3, 0, 1, 2, 3, 4, 5],
+        }
+    )
+    points = pl.DataFrame({"name": HOSTILE, "x": range(5), "y": range(5)})
+    chart = Chart(scatter(points, Axis("x", "X"), Axis("y", "Y"), "name"), "My chart (1/2)")
+    table = Table(frame, {"name": "Name", "shift": Column("Shift", "+,.0f")})
+    page = Page("Kind", HOSTILE[0], [Section(HOSTILE[1], [table, Charts([chart])])])
+    folder = tmp_path_factory.mktemp("sample")
+    page.write(folder)
+    (folder / "notebook.html").write_text(f"<!doctype html>{page._repr_html_()}", encoding="utf-8")
+    return folder / "report.html"
+
+
+def names(tab):
+    return [name.removeprefix("user") for name in tab.locator("td.name:visible").all_inner_texts()]
+
+
+def test_tables_sort_by_value_and_search(browser, sample):
+    with opened(browser, sample) as tab:
+        tab.get_by_role("button", name="Name").click()
+        assert names(tab) == [str(n) for n in range(1, 12)]
+        tab.get_by_role("button", name="Shift").click()
+        assert names(tab) == ["10", "2", "11", "8", "7", "6", "5", "4", "3", "1", "9"]
+        tab.get_by_role("button", name="Shift").click()
+        assert names(tab) == ["1", "3", "4", "5", "6", "7", "8", "11", "2", "10", "9"]
+        tab.get_by_role("searchbox").fill("USER1")
+        assert names(tab) == ["1", "11", "10"]
+        assert tab.locator("output").inner_text() == "3 of the 11 rows here match."
+
+
+def test_a_chart_saves_as_svg_with_hostile_names_as_text(browser, sample):
+    with opened(browser, sample) as tab:
+        tab.locator(".role-mark > path").first.hover()
+        assert HOSTILE[0] in tab.locator("svg title").text_content()
+        with tab.expect_download() as download:
+            tab.get_by_role("button", name="Save SVG").click()
+        assert download.value.suggested_filename == "my-chart-1-2.svg"
+        drawing = ElementTree.parse(download.value.path())
+    assert {HOSTILE[0], "=1+1", "__proto__"} < {text.text for text in drawing.findall(".//{*}text")}
+    assert not drawing.findall(".//{*}script")
+
+
+def test_the_page_works_in_a_notebook_frame(browser, sample):
+    with opened(browser, sample.with_name("notebook.html")) as tab:
+        frame = tab.frame_locator("iframe")
+        assert frame.locator("h1").inner_text() == HOSTILE[0]
+        frame.get_by_role("button", name="Name").click()
+        assert names(frame)[0] == "1"
