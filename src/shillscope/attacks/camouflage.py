@@ -60,8 +60,8 @@ class Wrapper(Attack):
         self.inner().check(ratings)
 
     def fingerprint(self) -> str | None:
-        wrapped = self.base.fingerprint()
-        return wrapped and f"{super().fingerprint()}{wrapped}"
+        own, wrapped = super().fingerprint(), self.base.fingerprint()
+        return own and wrapped and own + wrapped
 
 
 class Camouflage(Wrapper):

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import BeforeValidator, ConfigDict
 
 from shillscope.attacks.segment import SegmentAttack
-from shillscope.core.arrays import Floats, Longs
+from shillscope.core.arrays import Bools, Floats, Longs
 from shillscope.core.errors import InputError
 from shillscope.core.seeds import scramble, stream
 from shillscope.detectors.agreement import ExtremeVotes
@@ -54,7 +54,8 @@ class C45(Detector):
         keys = scramble(ratings.rows.hashes() ^ salt)
         users = np.argsort(keys)
         users = users[ratings.user_counts[users] > 0]
-        scores, reasons, lines = np.zeros(ratings.n_users), {}, []
+        scores, lines = np.zeros(ratings.n_users), []
+        reasons: dict[int, str] = {}
         for half in (0, 1):
             is_scored = keys[users] % 2 == half
             scored = users[is_scored]
@@ -78,11 +79,12 @@ class C45(Detector):
     ) -> list[Rule]:
         """The file's users count as authentic unless they are labelled fake."""
         users = users[:MOST_TRAINING_USERS]
-        known = np.zeros(len(users), bool) if context.labels is None else context.labels[users] == 1
-        # Enough at each filler size to outvote an attack that is already in the file.
         count = max(5, len(users) // 4)
         fakes = self._simulate(ratings, count, stream(context.seed, "c45 training", half)) - centre
-        return learn(np.vstack((table[users], fakes)), np.append(known, np.ones(len(fakes), bool)))
+        labels = np.full(ratings.n_users, -1) if context.labels is None else context.labels
+        users = users[(labels[users] >= 0) | ~_doubtful(ratings, table, fakes)[users]]
+        is_attack = np.append(labels[users] == 1, np.ones(len(fakes), bool))
+        return learn(np.vstack((table[users], fakes)), is_attack)
 
     def _simulate(self, ratings: Ratings, count: int, rng: np.random.Generator) -> Floats:
         longest = max(1, int(ratings.user_counts.max()))
@@ -98,6 +100,15 @@ class C45(Detector):
         return np.vstack(parts)
 
 
+def _doubtful(ratings: Ratings, table: Floats, fakes: Floats) -> Bools:
+    """Users as extreme as the simulated fakes, if they share a target.
+
+    An attack that is already in the file would otherwise teach the tree that it is authentic.
+    """
+    extreme = (table >= fakes.min(axis=0)).all(axis=1)
+    return ExtremeVotes(ratings).sharing(extreme)[0]
+
+
 def _reason(attributes: Floats, rule: Rule) -> str:
     return (
         f"It rates like a segment attack. Against the average user, its disagreement on rarely "
@@ -109,12 +120,10 @@ def _reason(attributes: Floats, rule: Rule) -> str:
 def _confirmed(
     ratings: Ratings, scores: Floats, reasons: dict[int, str], lines: list[str]
 ) -> Detection:
-    """The trees' verdicts stand only if the accounts that they pick have a target in common."""
-    suspects = np.array(list(reasons), np.int64)
-    votes = ExtremeVotes(ratings)
-    found = votes.agreement(votes.count(suspects), len(suspects))
-    flagged = np.zeros(ratings.n_users, bool)
-    flagged[suspects] = found is not None
-    verdict = found.evidence if found else "With no target in common, none is flagged."
-    lines.append(f"Accounts classed as attacks: {len(suspects):,}. {verdict}")
+    """The trees' verdicts stand for the accounts that have a target in common."""
+    suspects = np.isin(np.arange(ratings.n_users), list(reasons))
+    flagged, evidence = ExtremeVotes(ratings).sharing(suspects)
+    lines.append(f"Classed as attacks: {len(reasons):,}. Flagged: {flagged.sum():,}. {evidence}")
+    for user in reasons:
+        reasons[user] += f" {evidence}" if flagged[user] else " It shares no target, so it is kept."
     return Detection(scores, flagged, reasons=reasons, explanation="\n".join(lines))

@@ -36,7 +36,8 @@ def flag_outliers(detector: Detector, ratings: Ratings, scores: Floats) -> Detec
 
 
 def _above_gap(ratings: Ratings, scores: Floats) -> tuple[Bools, str] | None:
-    is_verdict = len(np.unique(scores)) == 2  # A detector that says yes or no has decided.
+    # A detector that says yes or no has decided. Among a few users, that may be an accident.
+    is_verdict = len(np.unique(scores)) == 2 and len(scores) >= 10
     # The shortest profiles have few possible scores, with gaps between them that mean nothing.
     active = ratings.user_counts >= (1 if is_verdict else LEAST_RATINGS)
     levels, counts = np.unique(scores[active], return_counts=True)
@@ -85,12 +86,9 @@ def _sharing_target(ratings: Ratings, scores: Floats, active: Bools) -> tuple[Bo
     # A list never ends within a tie, where only position could decide.
     sizes = np.unique(np.searchsorted(-scores[ranked], -scores[ranked[wanted - 1]], side="right"))
     votes = ExtremeVotes(ratings)
-    counts, counted = np.zeros_like(votes.totals), 0
     best: tuple[Agreement, int] | None = None
     for size in sizes[sizes <= most].tolist():
-        counts += votes.count(ranked[counted:size])
-        counted = size
-        found = votes.agreement(counts, size, groups_tried=len(sizes))
+        found = votes.agreement(ranked[:size], groups_tried=len(sizes))
         if found and (best is None or found.strength > best[0].strength):
             best = found, size
     if best is None:

@@ -110,20 +110,23 @@ def _flips(votes: Ratings, mask: Mask) -> Flips:
 
 def _fit(votes: Ratings, mask: Mask, flips: Flips, context: Context) -> Iterator[Box]:
     """A box for each attack, disguise and range of filler sizes, around simulated profiles."""
-    disguises: list[Disguise] = ["plain"]
+    disguises: dict[str, tuple[Mask, Disguise]] = {"plain": (mask, "plain")}
     if mask.theta < 1:
-        disguises.append("masked")
+        disguises["masked"] = mask, "masked"
+    if mask.theta < 0.5:  # Most masked profiles are then the opposite of plain ones.
+        disguises["flipped"] = Mask(theta=0), "masked"
     if mask.fill:
-        disguises.append("full")
-    seen = mask.oriented(votes)
+        disguises["full"] = mask, "full"
+    seen, fame = mask.oriented(votes), (votes.item_counts + 1) / (len(votes) + votes.n_items)
 
-    def simulate(attack: Attack, disguise: Disguise) -> Floats:
+    def simulate(attack: Attack, disguise: str) -> Floats:
         rng = stream(context.seed, "intervals", attack.name, attack.filler_size, disguise)
-        # Any item is likely to be obscure, and the item of any rating to be popular.
-        targets = [*rng.integers(votes.n_items, size=2), *rng.choice(votes.rows.indices, 2)]
+        # Two targets that are likely to be obscure, and two popular.
+        targets = [*rng.integers(votes.n_items, size=2), *rng.choice(votes.n_items, 2, p=fame)]
         cohorts = [attack.profiles(seen, int(item), SIMULATED, rng).rows for item in targets]
         profiles = Profiles(reduce(Rows.stack, cohorts))
-        return vote_attributes(votes, flips, mask.disguise(profiles, votes, disguise, rng).rows)
+        worn, how = disguises[disguise]
+        return vote_attributes(votes, flips, worn.disguise(profiles, votes, how, rng).rows)
 
     fillers = [min(1.0, step * default_filler(votes)) for step in FILLER_STEPS]
     kinds = list(product(MODELS, disguises))
@@ -142,7 +145,8 @@ def _with_evidence(votes: Ratings, inside: Bools) -> Iterator[tuple[int, Agreeme
         found = {}
         for place, members in enumerate(inside):
             users = np.flatnonzero(members & left)
-            if shared := extremes.agreement(extremes.count(users), len(users), len(inside), 0.1):
+            # Wide intervals hold real users too, so a smaller share must do, of more accounts.
+            if shared := extremes.agreement(users, len(inside), least_share=0.15, least_votes=8):
                 found[place] = shared
         if not found:
             return

@@ -52,7 +52,7 @@ class Rule:
     leaf: Leaf
 
     def covers(self, table: Floats) -> Bools:
-        return ((table > self.above) & (table <= self.up_to)).all(axis=1)
+        return np.asarray(((table > self.above) & (table <= self.up_to)).all(axis=1))
 
     def condition(self, names: Sequence[str]) -> str:
         parts = []

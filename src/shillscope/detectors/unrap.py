@@ -17,7 +17,7 @@ class UnRAP(Detector):
         """Σ(r − user mean − item mean + overall mean)² / Σ(r − user mean)², with unrated as 0."""
         rows = ratings.rows
         values, _, squares = zero_filled(ratings)
-        users = max(1, np.count_nonzero(ratings.user_counts))
+        users = max(1, int(np.count_nonzero(ratings.user_counts)))
         effects = np.bincount(rows.indices, values, ratings.n_items) / users
         effects -= effects.mean()
         residues = squares - 2 * rows.sums(values * effects[rows.indices]) + effects @ effects

@@ -1,0 +1,64 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import ks_2samp, spearmanr
+from tables import profiles_of, random_table, ratings_of
+
+import shillscope as ss
+from shillscope.attacks.timing import DAY, with_times
+from shillscope.ratings.matrix import NO_TIME
+
+RATINGS = ss.sample_ratings()
+FAKES = ss.PopularityMatchedAttack().profiles(RATINGS, 0, 300, np.random.default_rng(0))
+
+
+def timed(timing, ratings=RATINGS):
+    return with_times(FAKES, ratings, timing, np.random.default_rng(1)).times
+
+
+def lifetimes(rows, times):
+    first, last = (end.reduceat(times, rows.indptr[:-1]) for end in (np.minimum, np.maximum))
+    return first, last - first, first % DAY
+
+
+def test_spread_accounts_live_as_real_ones_do():
+    fakes = lifetimes(FAKES.rows, timed("spread"))
+    for fake, real in zip(fakes, lifetimes(RATINGS.rows, RATINGS.times), strict=True):
+        assert ks_2samp(fake, real).statistic < 0.13
+
+
+def test_a_burst_fits_in_a_day():
+    assert DAY / 2 < np.ptp(timed("burst")) <= DAY
+
+
+@pytest.mark.parametrize("timing", ["spread", "burst"])
+def test_items_are_not_rated_in_order(timing):
+    span = FAKES.rows.span(FAKES.rows.lengths().argmax())
+    assert abs(spearmanr(timed(timing)[span], FAKES.rows.indices[span]).statistic) < 0.2
+
+
+@pytest.mark.parametrize("times", [None, np.full(len(RATINGS), NO_TIME)])
+def test_data_without_times_gives_none(times):
+    assert timed("spread", replace(RATINGS, times=times)) is None
+
+
+@given(
+    st.integers(0, 999),
+    st.sampled_from(["spread", "burst"]),
+    st.sampled_from([1, 60, DAY]),
+    st.sampled_from([1, 5, 10_000]),
+    st.sampled_from([0.0, 0.5]),
+)
+def test_times_keep_to_the_datas_period_and_clock(seed, timing, tick, ticks, density):
+    rng = np.random.default_rng(seed)
+    ratings = ratings_of(random_table(seed, 1 + seed % 20, density=density))
+    real = 7 + tick * rng.integers(-ticks, ticks, len(ratings))
+    real[1:][rng.random(len(real) - 1) < 0.2] = NO_TIME
+    fakes = profiles_of(np.vstack([random_table(seed, 5), np.full(15, np.nan)]))
+    times = with_times(fakes, replace(ratings, times=real), timing, rng).times
+    assert len(times) == len(fakes.rows.values)
+    assert real[real != NO_TIME].min() <= times.min() <= times.max() <= real.max()
+    assert not ((times - 7) % tick).any()
