@@ -23,7 +23,8 @@ class LinearSurrogate:
 
     def __init__(self, ratings: Ratings) -> None:
         self._ratings, self._items, self._panel = ratings, candidates(ratings), panel(ratings)
-        self._likes = like_matrix(ratings.rows, ratings.scale, ratings.n_items)[:, self._items]
+        least_like = EASE().least_like(ratings.scale)
+        self._likes = like_matrix(ratings.rows, least_like, ratings.n_items)[:, self._items]
         stride = 1 + len(ratings) // _MOST_RATINGS
         self._inverse = precision(self._likes[::stride], EASE().regularization / stride) / stride
         self._diagonal = self._inverse.diagonal().copy()

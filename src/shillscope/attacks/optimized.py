@@ -1,6 +1,5 @@
 """The optimized attack: filler chosen by local search against the attacker's own models."""
 
-from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -58,12 +57,12 @@ class OptimizedAttack(Attack):
         return Profiles(rows)
 
     def _surrogates(self, ratings: Ratings) -> list[Surrogate]:
-        kinds: list[type[FactorSurrogate | LinearSurrogate]] = []
+        chosen: list[Surrogate] = []
         if self.surrogate != "ease" and not ratings.scale.is_clicks:
-            kinds.append(FactorSurrogate)
+            chosen.append(ratings.memo.get("mf surrogate", lambda: FactorSurrogate(ratings)))
         if self.surrogate != "mf" and self.goal == "push":
-            kinds.append(LinearSurrogate)
-        return [ratings.memo.get(kind, partial(kind, ratings)) for kind in kinds]
+            chosen.append(ratings.memo.get("ease surrogate", lambda: LinearSurrogate(ratings)))
+        return chosen
 
 
 def _levels(scale: Scale) -> Floats:

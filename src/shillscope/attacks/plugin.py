@@ -30,7 +30,7 @@ class PluginAttack(Plugin, Attack):
     @property
     def intents(self) -> tuple[Intent, ...]:  # type: ignore[override]
         """An attack that is not told the intent can serve only one."""
-        usual = ("push", "nuke") if self._takes("intent") else ("push",)
+        usual: tuple[Intent, ...] = ("push", "nuke") if self._takes("intent") else ("push",)
         return tuple(getattr(self.source.sample, "intents", usual))
 
     def profiles(

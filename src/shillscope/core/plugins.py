@@ -31,9 +31,8 @@ class Source:
         if isinstance(spec, str):
             spec = spec.strip()
             if "=" in spec:
-                spec, _, pairs = spec.rpartition(":")
-                typed = {key: _literal(value) for key, value in parse_pairs(pairs).items()}
-                self.settings = typed | self.settings
+                colon = spec.rfind(":", 0, spec.index("="))
+                spec, self.settings = spec[:colon], _arguments(spec[colon + 1 :]) | self.settings
         self.spec = spec
         self._given_label = self.settings.pop("label", None)
 
@@ -163,6 +162,13 @@ class Plugin(Component):
             return None
         digest = user_code.digest(text)
         return digest and f"{self.spec()!r} {digest}"
+
+
+def _arguments(text: str) -> dict[str, Any]:
+    """Read `key=value,key=value`. Keys keep their case, as other people's arguments need."""
+    keys = (part.partition("=")[0].strip().replace("-", "_") for part in text.split(","))
+    spelling = {key.lower(): key for key in keys}
+    return {spelling[key]: _literal(value) for key, value in parse_pairs(text).items()}
 
 
 def _literal(text: str) -> Any:

@@ -20,7 +20,7 @@ MOST_MOMENTS = 1 << 29
 _ROUNDS = 4
 _ROUND_BUDGET = 2_000_000
 """A warm start takes fewer rounds when it would otherwise visit more fake ratings than this."""
-_REWEIGHTS = 4
+_REWEIGHTS = 10
 
 
 class Objective(Protocol):

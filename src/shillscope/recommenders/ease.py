@@ -1,5 +1,8 @@
 """EASE (Steck, 2019): each item's likes predicted from all the others by ridge regression."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 from pydantic import PositiveFloat
 from scipy.linalg import cholesky, lapack, solve_triangular
@@ -7,15 +10,17 @@ from scipy.sparse import csr_array
 
 from shillscope.core.arrays import Floats, Indices
 from shillscope.core.errors import InputError
+from shillscope.core.limits import require_memory
 from shillscope.core.memo import Memo
 from shillscope.ratings.matrix import Profiles, Ratings
 from shillscope.ratings.rows import Rows
-from shillscope.recommenders.base import Grid, Model, Recommender
+from shillscope.recommenders.base import Grid, Model
 from shillscope.recommenders.likes import LearnsFromLikes, like_matrix
 
 MOST_ITEMS = 15_000
 """The model is a dense items × items matrix: 1.8 GB at this size."""
 _BLOCK = 512
+_FEW_ITEMS = 16
 
 
 class EASE(LearnsFromLikes):
@@ -31,11 +36,15 @@ class EASE(LearnsFromLikes):
                 f"ease keeps a weight for every pair of items, so it takes at most {MOST_ITEMS:,} "
                 f"items, and this data has {ratings.n_items:,}. Use implicit-mf."
             )
+        require_memory(
+            8 * ratings.n_items**2, f"ease on {ratings.n_items:,} items", "Use implicit-mf."
+        )
+        super().check(ratings)
 
     def fit(self, ratings: Ratings) -> "EASEModel":
         self.check(ratings)
-        likes = like_matrix(ratings.rows, ratings.scale, ratings.n_items)
-        return EASEModel(self, ratings, precision(likes, self.regularization), Memo(4))
+        likes = like_matrix(ratings.rows, self.least_like(ratings.scale), ratings.n_items)
+        return EASEModel(self, ratings, precision(likes, self.regularization), Memo(24))
 
 
 def precision(likes: csr_array, regularization: float) -> Floats:
@@ -56,9 +65,11 @@ def precision(likes: csr_array, regularization: float) -> Floats:
 class EASEModel(Model):
     """A score is x − xP / diag(P). Injected accounts change P to P − WᵀW."""
 
+    recommender: EASE
+
     def __init__(
         self,
-        recommender: Recommender,
+        recommender: EASE,
         base: Ratings,
         inverse: Floats,
         products: Memo,
@@ -85,18 +96,21 @@ class EASEModel(Model):
         return super().tile_shape(n_users, self.base.n_items)[0], n_items
 
     def grid(self, users: Indices, items: Indices) -> Grid:
-        def multiply() -> tuple[csr_array, Floats, Floats]:
-            likes = self._likes(self.profiles_of(users))
-            return likes, likes.toarray(), likes @ self._inverse
+        likes = self._remember("likes", users, lambda: self._likes(self.profiles_of(users)))
+        if len(items) <= _FEW_ITEMS:
+            product = likes @ self._inverse[items].T
+        else:
+            product = self._remember("xP", users, lambda: likes @ self._inverse).take(items, axis=1)
+        product -= (likes @ self._update.T) @ self._update[:, items]
+        product /= self._diagonal[items]
+        scores = np.subtract(likes[:, items].toarray(), product, out=product)
+        return Grid(scores, scores, np.diff(likes.indptr)[:, None] > 0)
 
-        # Injected models share the memo, and each has its own users past the base's.
-        shared = users.max(initial=0) < self.base.n_users
-        likes, dense, product = (
-            self._products.get(users.tobytes(), multiply) if shared else multiply()
-        )
-        product = product[:, items] - (likes @ self._update.T) @ self._update[:, items]
-        scores = dense[:, items] - product / self._diagonal[items]
-        return Grid(scores, scores, dense.any(axis=1, keepdims=True))
+    def _remember(self, what: str, users: Indices, compute: Callable[[], Any]) -> Any:
+        """Injected models share the memo, but each has its own users past the base's."""
+        if users.max(initial=0) >= self.base.n_users:
+            return compute()
+        return self._products.get((what, users.tobytes()), compute)
 
     def _likes(self, rows: Rows) -> csr_array:
-        return like_matrix(rows, self.base.scale, self.base.n_items)
+        return like_matrix(rows, self.recommender.least_like(self.base.scale), self.base.n_items)

@@ -8,7 +8,6 @@ from pydantic import Field, PositiveFloat
 from shillscope.core.arrays import Floats, Longs
 from shillscope.ratings.matrix import Ratings
 from shillscope.ratings.rows import Rows
-from shillscope.ratings.scale import Scale
 from shillscope.recommenders.als import Factorization
 from shillscope.recommenders.base import Grid
 from shillscope.recommenders.likes import LearnsFromLikes, likes_in
@@ -25,20 +24,20 @@ class ImplicitMF(LearnsFromLikes, Factorization):
 
     def objective(self, ratings: Ratings) -> "LikeError":
         ridge = np.eye(self.factors) * self.regularization / self.alpha
-        return LikeError(ratings.scale, self.alpha, ridge)
+        return LikeError(self.least_like(ratings.scale), self.alpha, ridge)
 
 
 @dataclass(frozen=True)
 class LikeError:
     """The `Objective` on likes, divided by alpha so that each like has weight 1."""
 
-    scale: Scale
+    least_like: float
     alpha: float
     ridge: Floats
     limit: float = np.inf
 
     def signal(self, rows: Rows) -> Rows:
-        return likes_in(rows, self.scale)
+        return likes_in(rows, self.least_like)
 
     def start(self, noise: Floats) -> Floats:
         return 0.1 * noise

@@ -1,10 +1,14 @@
 """The user's own recommender, or another library's."""
 
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from shillscope.core.arrays import Indices
+from shillscope.core.errors import InputError
 from shillscope.core.plugins import Plugin, Source
-from shillscope.ratings.matrix import Ratings
+from shillscope.ratings.matrix import Profiles, Ratings
 from shillscope.ratings.scale import Scale
 from shillscope.recommenders.adapters import adapter_for
 from shillscope.recommenders.adapters.base import Adapter
@@ -28,7 +32,8 @@ class PluginRecommender(Plugin, Recommender):
         return PluginModel(self, ratings, self._adapter(self.source, ratings))
 
     def check(self, ratings: Ratings) -> None:
-        self._adapter.check(self.source, ratings)
+        if ratings.scale.is_clicks and self._adapter.needs_ratings:
+            raise InputError(f"{self.label} needs rating values, and this data has only clicks.")
 
     def prediction_scale(self, ratings: Ratings) -> Scale | None:
         ranks_only = self._adapter.ranks_only(self.source.sample)
@@ -52,6 +57,13 @@ class PluginModel(Model):
     def __init__(self, recommender: PluginRecommender, base: Ratings, trained: Adapter) -> None:
         super().__init__(recommender, base)
         self._trained = trained
+
+    def _inject(self, profiles: Profiles) -> Model:
+        times = self.base.times
+        if times is not None and profiles.times is None:
+            # A model that reads the time must find one: the accounts arrive after everyone else.
+            profiles = replace(profiles, times=np.full(len(profiles.rows.values), times.max()))
+        return super()._inject(profiles)
 
     def grid(self, users: Indices, items: Indices) -> Grid:
         return self._trained.grid(users, items)

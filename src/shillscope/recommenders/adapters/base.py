@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -28,6 +28,8 @@ class Answers(NamedTuple):
 class Adapter(ABC):
     """A fresh object from `source`, trained on `ratings`."""
 
+    needs_ratings: ClassVar[bool] = False
+
     def __init__(self, source: Source, ratings: Ratings) -> None:
         self.source, self.ratings = source, ratings
         self.predicts = not (ratings.scale.is_clicks or self.ranks_only(source.sample))
@@ -44,10 +46,6 @@ class Adapter(ABC):
     def accept(cls, source: Source) -> None:
         """Raise `InputError` unless the source makes objects that this adapter can train."""
         source.bound(source.sample)
-
-    @classmethod
-    def check(cls, source: Source, ratings: Ratings) -> None:  # noqa: B027
-        """Raise `InputError` if these ratings do not suit."""
 
     @classmethod
     def ranks_only(cls, model: Any) -> bool:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from shillscope.core.arrays import Floats, Indices
+from shillscope.core.arrays import Floats, Indices, as_indices
 from shillscope.core.errors import InputError
 from shillscope.core.plugins import Source
 from shillscope.recommenders.adapters.base import Adapter, Answers, by_user
@@ -42,7 +42,7 @@ class LensKitAdapter(Adapter):
         self._pipeline = _pipeline(model)
         self._pipeline.train(from_interactions_df(frame.to_pandas()))
         # NaN is how LensKit says "no answer", so a broken model shows only by never having one.
-        users = np.argsort(-ratings.user_counts, kind="stable")[:_PROBE]
+        users = as_indices(np.argsort(-ratings.user_counts, kind="stable")[:_PROBE])
         items = ratings.by_popularity[:_PROBE]
         pairs = users.repeat(len(items)), np.tile(items, len(users))
         if np.isnan(self._run(*pairs)).all():

@@ -5,17 +5,11 @@ from typing import Any
 import numpy as np
 
 from shillscope.core.arrays import Indices
-from shillscope.core.errors import InputError
-from shillscope.core.plugins import Source
-from shillscope.ratings.matrix import Ratings
 from shillscope.recommenders.adapters.base import Adapter, Answers, triples
 
 
 class SurpriseAdapter(Adapter):
-    @classmethod
-    def check(cls, source: Source, ratings: Ratings) -> None:
-        if ratings.scale.is_clicks:
-            raise InputError(f"{source.label} needs rating values, and this data has only clicks.")
+    needs_ratings = True
 
     def train(self, model: Any) -> None:
         from surprise import Dataset, Reader
