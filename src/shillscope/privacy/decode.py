@@ -19,6 +19,8 @@ PRIOR_VOTES = 4.0
 """Each item starts with this many votes at the overall share of likes."""
 MOST_ROUNDS = 40
 SETTLED = 2e-4
+WEAK_PRIOR = 0.1
+"""With log-odds of theta this close to 0, theta says too little about which way is up."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,19 +82,44 @@ class _Flips:
     def _expect(self, odds: Floats, agreement: Floats) -> Floats:
         halves = (odds[:, None] + LENIENCIES) / 2
         fit = -(self.voted @ np.logaddexp(halves, -halves)) - LENIENCIES**2 / 2
-        evidence = self.prior + agreement + LENIENCIES[:, None] * self.balances
-        for level, half in enumerate(evidence / 2):
+
+        def evidence(level: int) -> Floats:
+            return self.prior + agreement + LENIENCIES[level] * self.balances
+
+        levels = range(len(LENIENCIES))  # One at a time: there can be a cell for every vote.
+        for level in levels:
+            half = evidence(level) / 2
             fit[:, level] += np.bincount(self.users, np.logaddexp(half, -half), len(fit))
-        return (softmax(fit, axis=1)[self.users].T * expit(evidence)).sum(axis=0)
+        weights = softmax(fit, axis=1)
+        kept = np.zeros(len(agreement))
+        for level in levels:
+            kept += weights[self.users, level] * expit(evidence(level))
+        return kept
 
     def _right_way_up(self, kept: Floats) -> Floats:
-        """A group's mirror image fits the votes as well. Theta tells them apart, or failing
-        that, the fact that people mostly vote on what they like."""
+        """A group's mirror image fits its votes as well. Theta tells the two apart."""
         lean = np.where(self.sizes > 0, 2 * kept - 1, 0)
-        support = self.prior * np.bincount(self.groups, lean)
-        if abs(self.prior) < 0.1:
-            support += 2 * np.sign(np.bincount(self.groups, lean * self.balances))
+        if abs(self.prior) > WEAK_PRIOR:
+            support = self.prior * np.bincount(self.groups, lean)
+        else:
+            support = self._alignment(lean * self.balances / np.sqrt(np.maximum(self.sizes, 1)))
+            lean *= np.sign(support)[self.groups]
+            # One mirror is left, of all groups at once. People mostly vote on what they like.
+            support *= self.prior * lean.sum() + 2 * np.sign(lean @ self.balances)
         return np.where(support[self.groups] < 0, 1 - kept, kept)
 
+    def _alignment(self, liking: Floats) -> Floats:
+        """A sign for each group, such that liking in one goes with liking in the others."""
+        signs = np.ones(self.groups.max() + 1)
+        # The crowd counts as one more user. It links groups that share few real ones.
+        crowd = np.bincount(self.groups, liking) / np.sqrt(1 + np.bincount(self.groups))
+        for _ in range(10):  # Power iteration on the users × groups table of `liking`.
+            leniency = np.bincount(self.users, liking * signs[self.groups])
+            signs = np.bincount(self.groups, liking * leniency[self.users]) + crowd * (
+                crowd @ signs
+            )
+            signs /= max(np.abs(signs).max(), 1e-30)
+        return signs
+
     def _by_cell(self, values: Floats) -> Floats:
-        return np.bincount(self.cells, values, len(self.users))
+        return np.asarray(np.bincount(self.cells, values, len(self.users)), np.float64)

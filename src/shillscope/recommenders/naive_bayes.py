@@ -1,6 +1,5 @@
 """The naive Bayes recommender for likes and dislikes, masked or not."""
 
-import copy
 from typing import Literal
 
 import numpy as np
@@ -15,6 +14,7 @@ from shillscope.ratings.matrix import Profiles, Ratings
 from shillscope.ratings.rows import Rows
 from shillscope.ratings.scale import LIKES, Scale
 from shillscope.recommenders.base import Grid, Model, Recommender
+from shillscope.recommenders.incremental import IncrementalModel
 from shillscope.recommenders.naive_bayes_sums import Queries, Voters, as_log_odds
 
 _SMALL_GRID = 1 << 14
@@ -78,7 +78,7 @@ class NaiveBayes(Recommender):
         return rows.with_values(rows.values >= self.like_from)
 
 
-class NaiveBayesModel(Model):
+class NaiveBayesModel(IncrementalModel):
     """Log-odds are a sum over voters, so injected accounts only add their own terms."""
 
     recommender: NaiveBayes
@@ -91,15 +91,6 @@ class NaiveBayesModel(Model):
         self._queries, self._voters = Memo(4), Memo(2)
         self._small, self._large = Memo(128), Memo(8)
 
-    def _inject(self, profiles: Profiles) -> Model:
-        model = copy.copy(self)
-        if self.injected is not None:
-            known = self.ratings.extend(profiles)
-            everyone = Profiles(known.rows, known.times, known.users.ids)
-            profiles = everyone.select(np.arange(known.n_users) >= self.base.n_users)
-        model.injected, model._ratings = profiles, None
-        return model
-
     def profiles_of(self, users: Indices) -> Rows:
         rows = self.recommender.likes
         if self.injected is None or users.max(initial=0) < self.base.n_users:
@@ -108,14 +99,10 @@ class NaiveBayesModel(Model):
         return real.stack(rows(self.injected.rows, self.base.scale)).take(users)
 
     def grid(self, users: Indices, items: Indices) -> Grid:
-        if users.max(initial=0) < self.base.n_users:
-            key = users.tobytes()
-            queries = self._queries.get(key, lambda: Queries.of(self.profiles_of(users)))
-            cache = self._small if len(users) * len(items) <= _SMALL_GRID else self._large
-            sums = cache.get((key, items.tobytes()), lambda: self._base_sums(queries, users, items))
-        else:
-            queries = Queries.of(self.profiles_of(users))
-            sums = self._base_sums(queries, users, items)
+        key = self.cache_key(users)
+        queries = self._queries.get(key, lambda: Queries.of(self.profiles_of(users)))
+        cache = self._small if len(users) * len(items) <= _SMALL_GRID else self._large
+        sums = cache.get((key, items.tobytes()), lambda: self._base_sums(queries, users, items))
         if self.injected is not None:
             votes = self.recommender.likes(self.injected.rows, self.base.scale)
             newcomers = Voters(votes, items, self.base.n_items)

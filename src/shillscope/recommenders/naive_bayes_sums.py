@@ -169,8 +169,8 @@ def _sum_voters(
             own[column] = -1
         for row in range(4):
             if len(table):
-                for u in range(counts.shape[1]):
-                    counts[row, u] = 0
+                for lane in range(counts.shape[1]):
+                    counts[row, lane] = 0
             else:
                 for place in range(n_met):
                     counts[row, met[place]] = 0

@@ -1,0 +1,1 @@
+"""Williams et al., Evaluation of profile injection attacks in collaborative recommender systems."""
