@@ -86,7 +86,8 @@ def _model_advice(options: list[Row]) -> list[str]:
     if len(fit) == 1:
         return [
             f"Only {subject(best)} ranks at least as well as the popular chart (nDCG@10 "
-            f"{best['ndcg']:.3f}). Its median cost of attack is {_price(best)}."
+            f"{best['ndcg']:.3f}). Its median cost of attack is {_price(best)}. "
+            "To compare a model of another family, add one such as --recommender ease."
         ]
     lead = f"{among}, {subject(dearest)} is the dearest to attack: a median of {_price(dearest)}."
     if dearest["ndcg"] >= best["ndcg"]:

@@ -37,7 +37,7 @@ class _Audience(NamedTuple):
 
     means: Floats
     peer_of: Indices
-    """For each item, its place among the peers. All other items share one spare place after them."""
+    """For each item, its place among the peers. Other items share one spare last place."""
     n_peers: int
     held: Holdings
     """For each peer, the users' offsets from their means."""
