@@ -8,7 +8,8 @@ import shillscope as ss
 from shillscope.cli.main import main
 
 COLUMNS = """recommender attack intent attack_size accounts filler_size mask disguise defence target
-audience status prediction_shift hit_ratio_before hit_ratio_after rank_before rank_after ratio_shift"""
+audience status prediction_shift hit_ratio_before hit_ratio_after rank_before rank_after
+ratio_shift"""
 SMALL = "--recommender user-knn --attack average --attack-size 10% --targets 3"
 BROKEN = """
 class Broken:

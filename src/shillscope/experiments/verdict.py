@@ -5,7 +5,7 @@ from math import inf
 import polars as pl
 
 from shillscope.experiments.plan import Plan
-from shillscope.experiments.tables import KEYS, worst
+from shillscope.experiments.tables import KEYS, harm, worst
 from shillscope.experiments.trials import Row
 
 
@@ -33,7 +33,7 @@ def verdict(plan: Plan, strongest: pl.DataFrame) -> list[str]:
 
 def _telling(plan: Plan, sizes: pl.DataFrame) -> Row:
     """The smallest attack that changes the lists of `reach` of the users, or else the worst."""
-    enough = sizes.filter(pl.col("hit_ratio_gain").abs() >= (plan.reach or 0.1))
+    enough = sizes.filter(harm()[0] >= (plan.reach or 0.1))
     if len(enough):
         return enough.sort("accounts").row(0, named=True)
     return worst(sizes.sort("accounts", descending=True), "band").row(0, named=True)

@@ -11,7 +11,10 @@ from shillscope.recommenders.segments import SegmentRecommender, pool
 
 
 class KMeans(SegmentRecommender):
-    """Spherical k-means on ratings less the user's mean. Each cluster makes one segment."""
+    """Puts each user in one taste group, and predicts from the groups most like the user.
+
+    It runs spherical k-means on ratings less the user's mean. Each cluster makes one segment.
+    """
 
     name = "k-means"
 

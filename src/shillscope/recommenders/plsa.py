@@ -16,7 +16,10 @@ _FOLD_IN_ITERATIONS = 8
 
 
 class PLSA(SegmentRecommender):
-    """Rating-weighted EM on P(z), P(u|z) and P(i|z). Each factor z makes one segment."""
+    """Finds overlapping taste groups, and predicts from the groups most like the user.
+
+    It runs rating-weighted EM on P(z), P(u|z) and P(i|z). Each factor z makes one segment.
+    """
 
     name = "plsa"
 
