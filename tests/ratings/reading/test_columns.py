@@ -15,6 +15,7 @@ TABLE = [("7", "x1", 4.0), ("8", "y1", 2.0)]
         "user,item,average_rating,rating\n7,x1,3.3,4\n8,y1,3.1,2\n",
         "user_id,book_id,User-Rating,release_date\n7,x1,4,2001-01-01\n8,y1,2,2001-01-01\n",
         "Kunde;Artikel;Bewertung\n7;x1;4\n8;y1;2\n",
+        "user,asin,parent_asin,rating\n7,x1,x1,4\n8,y1,y1,2\n",
         "who,what,how\n7,x1,4\n8,y1,2\n",
         "user,gadget,rating\n7,x1,4\n8,y1,2\n",
         "user,item,enjoyment\n7,x1,4\n8,y1,2\n",

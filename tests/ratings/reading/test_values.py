@@ -71,6 +71,7 @@ def test_a_given_scale_is_used(read, scale, expected):
         ((250, "1,234"), {}, "decimals or thousands"),
         ((1, 6), {"scale": "1:5"}, "'6' is not on the scale 1 to 5"),
         ((1, 1.5), {"scale": "1:5:1"}, "in steps of 1"),
+        ((4, 5) * 30, {}, "add --scale=1:5. If '4' is a dislike, add --scale=4:5:1."),
         (("", ""), {}, "holds no ratings"),
     ],
 )

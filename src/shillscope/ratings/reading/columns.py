@@ -62,11 +62,13 @@ def by_name(table: Table, role: str, free: Sequence[int], remedy: str | None = N
     ranks = {p: rank for p in free if header and (rank := names.rank(header[p], role)) is not None}
     if role in ("rating", "time"):
         fitting = {p: rank for p, rank in ranks.items() if _fits(table, p, role, rank)}
-        ranks = fitting or {p: rank for p, rank in ranks.items() if rank == 0}
+        # With nothing better, a column called a rating is read, so that its bad values are named.
+        sure = (0, names.PARTIAL) if role == "rating" else (0,)
+        ranks = fitting or {p: rank for p, rank in ranks.items() if rank in sure}
     best = [position for position, rank in ranks.items() if rank == min(ranks.values())]
     if role == "time" and len(best) > 1:  # The finest of several tells most.
         return max(best, key=lambda p: (len(set(table.column(p))), len(table.sample[0][p])))
-    if len(best) > 1:
+    if len({tuple(table.column(position)) for position in best}) > 1:
         raise _ambiguous(table, role, best, remedy)
     return best[0] if best else None
 
@@ -178,7 +180,7 @@ def _ambiguous(
         remedy = f"Choose with --columns {role}={name if usable else positions[0] + 1}"
         if role == "rating":
             remedy += ", or --columns rating=none to read clicks"
-            remedy += ", or --layout wide if each column is an item" * (len(positions) > 2)
+            remedy += ", or --layout wide if each column is an item" * (len(positions) > 1)
     return InputError(f"{table.name}: {labels} could be the {role}. {remedy}.")
 
 

@@ -148,9 +148,8 @@ class TextFile:
 
     def _not_text(self, line: int) -> InputError:
         return InputError(
-            f"{self.name}, line {line}: this is not {self.encoding or 'plain'} text. Name its encoding, "
-            "such as --encoding cp1252 or --encoding utf-16-le, "
-            "or save it as UTF-8."
+            f"{self.name}, line {line}: this is not {self.encoding or 'plain'} text. Save it as "
+            "UTF-8, or name its encoding, such as --encoding cp1252 or --encoding utf-16-le."
         )
 
 

@@ -2,8 +2,8 @@
 
 import re
 from bisect import bisect
-from typing import cast
 from collections.abc import Sequence
+from typing import cast
 
 import polars as pl
 

@@ -34,6 +34,7 @@ _OUT_OF = r"(?:/|out of|of)\s*[0-9]+"
 _UNIT = rf"(?:{_OUT_OF})?\s*(?:stars?|★|%)?"
 _STARS = "[★⭐]+☆*"
 _LARGEST = 1e12
+_ENOUGH_TO_TELL = 50
 
 Blame = Callable[[Bools, str], InputError]
 """The error for the first row whose text is marked. `{}` in the message stands for that text."""
@@ -96,8 +97,12 @@ def parse_values(texts: pl.Series, counts: Array, options: Options, blame: Blame
     numbers = np.where(absent, np.nan, numbers + 0.0)
     if options.scale is not None:
         return Values(numbers, _given_scale(numbers, options.scale, blame))
-    _refuse_codes(numbers, counts, blame)
-    return Values(numbers, LIKES if are_votes else Scale.of(numbers[~absent]))
+    levels, total = np.unique(numbers[~absent]), counts[~absent].sum()
+    if len(levels) > 2:
+        _refuse_codes(numbers, levels, counts / total, blame)
+    elif len(levels) == 2 and levels[0] >= 3 and total >= _ENOUGH_TO_TELL:
+        raise blame(numbers == levels[0], _two_high_values(*levels))
+    return Values(numbers, LIKES if are_votes else Scale.of(levels))
 
 
 def _refuse_thousands(texts: pl.Series, present: Bools, blame: Blame) -> None:
@@ -156,14 +161,10 @@ def _given_scale(numbers: Floats, scale: Scale, blame: Blame) -> Scale:
     return Scale.of(levels)
 
 
-def _refuse_codes(numbers: Floats, counts: Array, blame: Blame) -> None:
+def _refuse_codes(numbers: Floats, levels: Floats, shares: Floats, blame: Blame) -> None:
     """Stop at a value that is more likely a code for "not rated" than a rating."""
-    levels = np.unique(numbers[~np.isnan(numbers)])
-    if len(levels) < 3:
-        return
-    total = counts[~np.isnan(numbers)].sum()
     for code, rest in ((levels[0], levels[1:]), (levels[-1], levels[:-1])):
-        share = counts[numbers == code].sum() / total
+        share = shares[numbers == code].sum()
         if _is_code(code, rest, share) or (share < 0.01 and _is_stray(code, rest)):
             many = f"{share:.0%} of the ratings are {{}}" if share >= 0.01 else "this rating is {}"
             raise blame(
@@ -174,11 +175,17 @@ def _refuse_codes(numbers: Floats, counts: Array, blame: Blame) -> None:
             )
 
 
+def _two_high_values(low: float, high: float) -> str:
+    """Two values count as dislike and like, which is wrong for a file cut down to 4 and 5 stars."""
+    return (
+        f"every rating is {low:g} or {high:g}. If they are the top of a longer scale, "
+        f"add --scale=1:{high:g}. If {{}} is a dislike, "
+        f"add --scale={low:g}:{high:g}:{high - low:g}."
+    )
+
+
 def _is_code(code: float, rest: Floats, share: float) -> bool:
-    starts_at_one = 0 < rest[0] <= 1 and rest[-1] >= 3
-    if code == 0:
-        return bool(share > 0.5 and rest[0] > 0 and rest[-1] >= 3)
-    if code == -1 and starts_at_one:
+    if rest[0] > 0 and rest[-1] >= 3 and (code == -1 or (code == 0 and share > 0.5)):
         return True
     return bool(abs(code) > 10 and abs(code) > 4 * np.abs(rest).max())
 

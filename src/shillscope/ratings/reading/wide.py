@@ -46,6 +46,7 @@ def looks_wide(table: Table) -> bool:
     ids = [cell for cell in table.column(key) if cell]
     sparse = any(is_missing(cell) for position in rated for cell in table.column(position))
     keyed = bool(names.roles_of(header[key]) & {"user", "item"}) or names.is_index(header[key])
+    keyed = keyed or header[key].lower() == "name"
     if names.rank(header[others[0]], "item") == 0 or names.words(header[others[0]])[-1:] == ("id",):
         return False
     if not sparse and header in (["", "0", "1", "2"], ["", "0", "1", "2", "3"]):
