@@ -24,7 +24,7 @@ STAGE, STEPS = "Scanning", 4
 EXPLANATION = (
     "An account is flagged only as a member of a campaign: accounts that look made from one "
     "template and share an improbable target, new accounts that vote alike in a burst, or a ring "
-    "that votes in lockstep and never dissents. Scores run from 0 to 1, and members score above 0.5."
+    "that votes in lockstep and never dissents. Scores run from 0 to 1. Members are above 0.5."
 )
 
 

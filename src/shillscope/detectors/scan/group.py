@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shillscope.core.arrays import Floats, Longs
+from shillscope.core.arrays import Bools, Floats, Longs
 from shillscope.detectors.scan.habits import PRIOR_RATINGS, Habits, Vote
 from shillscope.detectors.scan.statistics import (
     DOUBT,
@@ -108,6 +108,18 @@ class Group:
         expected = (own.sum(axis=0) ** 2 - (own**2).sum(axis=0)) @ collision / 2
         met = float(self.rated[kept] @ (self.rated[kept] - 1)) / 2
         return met > COMMON_TASTE * expected + 2 * np.sqrt(expected) + 1
+
+    def niche(self) -> Bools:
+        """Which items most of the accounts rated, though the typical rating goes to bigger ones."""
+        counts = self.habits.ratings.item_counts
+        typical = counts @ counts / counts.sum()
+        return (self.rated > 0.6 * len(self.accounts)) & (self.counts - self.rated < typical / 2)
+
+    def rarity(self, chosen: Bools) -> Floats:
+        """For each account, minus the log of the chance of its ratings of the chosen items."""
+        lengths = self.rows.lengths()[self.rows.owners()]
+        chance = -np.expm1(-lengths * self.counts[self.places] / len(self.habits.ratings))
+        return self.rows.sums((1 - np.log(chance)) * chosen[self.places])  # 1 is for the value.
 
     def same_length(self) -> float:
         """Evidence that more of the accounts have one exact length than others near it do."""

@@ -62,6 +62,7 @@ class Habits:
         self.overall = {
             vote: (cast.sum() + 0.5) / (len(cast) + 1) for vote, cast in self.cast.items()
         }
+        self.length_classes = band_of(ratings.user_counts) // 2
         self._lengths = np.unique(ratings.user_counts, return_counts=True)
 
     @cached_property
@@ -115,8 +116,7 @@ class Habits:
             seen = seen - self.mask(self.column(item)[0])[users]
             peers -= self.ratings.item_counts[item]
         liking = (seen + 1) / (by_length * peers / count + 1)
-        floor = by_length**2  # What nearly everyone rates is no matter of liking.
-        return np.clip(np.maximum(by_length * liking, floor), 1e-12, 0.999)
+        return np.clip(by_length * np.maximum(liking, by_length), 1e-12, 0.999)
 
     def item_share(self, item: int, vote: Vote, left_out: Bools) -> float:
         """The share of this vote among the item's ratings, without those of some accounts."""

@@ -33,21 +33,24 @@ class Profiles:
 
     @cached_property
     def signals(self) -> dict[str, Floats]:
-        """Rankings of the accounts, each with one kind of fake on top."""
-        is_close = self.twinned > ONE_RATING
-        signals = {
-            "blind": np.maximum(self.blind, ONE_RATING),
-            "charts": np.maximum(self.charts + self.tasteless, ONE_RATING),
-            "tasteless": self.tasteless,
-            "copied": self.copied * is_close,
-            "twinned": self.copies.ratio * is_close,
+        """Rankings of the accounts, each with one kind of fake on top and the unsuspected tied."""
+        ratios = {
+            "blind": (self.blind, ONE_RATING),
+            "charts": (self.charts + self.tasteless, ONE_RATING),
+            "copied": (np.minimum(self.copied, self.twinned), ONE_RATING),
+            "twinned": (self.twinned, ONE_RATING),
+            "tasteless": (self.tasteless, 0.5),
         }
-        if not self.ratings.scale.is_clicks:
-            signals["filler"] = self.tasteless_filler
-            signals["impersonal"] = self.impersonal + self.tasteless
-            signals["careless"] = self.careless + self.tasteless
-        judged = self.lengths >= SHORTEST
-        signals = {name: np.where(judged, ratio, -1e9) for name, ratio in signals.items()}
+        if self.habits.extremes:
+            ratios |= {
+                "filler": (self.tasteless_filler, 0.5),
+                "impersonal": (self.impersonal + self.tasteless, 1.0),
+                "careless": (self.careless + self.tasteless, 2.0),
+            }
+        signals = {
+            name: np.where((ratio > floor) & (self.lengths >= SHORTEST), ratio, 0)
+            for name, (ratio, floor) in ratios.items()
+        }
         return signals | {"short": -np.log(self.lengths)}
 
     @cached_property

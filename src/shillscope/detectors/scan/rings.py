@@ -43,15 +43,14 @@ def find_rings(habits: Habits, vote: Vote, taken: Bools) -> tuple[list[Finding],
     around = (near + company(habits, near)[0]) / 2
     blended = (10 * around + dissents) / (10 + ratings.user_counts)
     odds = 3 * np.log(QUIET * usual / (np.maximum(around, blended) + 1e-9))
-    quiet = np.flatnonzero(odds > 0)
+    quiet = np.flatnonzero((odds > 0) & ~taken)
     partners = _partners(_votes(habits, quiet, vote))
     findings = []
     for part in _parts(_votes(habits, quiet, agreeing), partners >= LOCKSTEP):
         accounts, core = quiet[part], quiet[part][partners[part] >= LOCKSTEP]
         share = dissents[accounts].sum() / ratings.user_counts[accounts].sum()
         served = (Group(habits, core).hits(vote) >= LOCKSTEP).sum()
-        accounts = accounts[~taken[accounts]]
-        if share > SILENT * usual or served < FEWEST_TARGETS or not len(accounts):
+        if share > SILENT * usual or served < FEWEST_TARGETS:
             continue
         evidence = (
             f"These accounts rate the same items, and {1 - share:.1%} of their ratings are "

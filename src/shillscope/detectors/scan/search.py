@@ -20,6 +20,8 @@ FAINTEST = 3.0
 """Nats. A lead with less evidence is dropped."""
 WIDEST = 0.35
 """The largest share of the accounts that are suspects under one signal."""
+LEAST_EFFECT = 6.0
+"""The least odds ratio of a lead. In a large file, any flaw of the null model is significant."""
 SHORTLIST = 8
 """Items tested exactly for each signal and vote, in one round."""
 AGREEMENT = 0.7
@@ -69,8 +71,7 @@ def _rank(signal: Floats, users: Longs) -> tuple[Longs, Longs]:
     """The suspects, most suspect first, and the lengths at which that list splits no tie."""
     ranked = users[np.argsort(-signal[users], kind="stable")]
     ends = np.flatnonzero(np.diff(signal[ranked]) < -1e-9) + 1
-    ends = ends[ends >= FEWEST_ACCOUNTS]
-    ends = ends[: max(1, np.searchsorted(ends, WIDEST * len(users), side="right"))]
+    ends = ends[(ends >= FEWEST_ACCOUNTS) & (ends <= WIDEST * len(users))]
     return ranked[: ends.max(initial=0)], ends
 
 
@@ -113,6 +114,16 @@ def _running_counts(items: Array, edges: Longs, kept: Bools | None, n_items: int
     return np.cumsum(counts, axis=0, out=counts)
 
 
+def _expected_of_all(habits: Habits, item: int, suspects: Longs) -> Floats:
+    """A floor on the chance to rate an item that nearly all others of one's length have rated."""
+    classes, others = habits.length_classes, ~habits.mask(suspects)
+    raters = habits.column(item)[0]
+    size = np.bincount(classes, others)
+    rate = np.bincount(classes[raters], others[raters], len(size)) / (size + 0.1)
+    everyone = others[raters].sum() / others.sum()
+    return np.minimum(np.maximum(rate, everyone) ** 3, 0.999)[classes]
+
+
 def _test(
     habits: Habits, signal: str, ranked: Longs, ends: Longs, item: int, vote: Vote, size: int
 ) -> Lead:
@@ -121,11 +132,15 @@ def _test(
     hit = habits.mask(habits.voters(item, vote))[suspects]
     rated = habits.mask(habits.column(item)[0])[suspects]
     share = habits.item_share(item, vote, habits.mask(ranked[:size]))
+    if signal == "careless":  # Who ignores an item's faults is as likely to praise it as any.
+        share = max(share, habits.overall[vote])
     chance = habits.chance_to_rate(item, suspects, habits.ratings.item_counts[item])
+    chance = np.maximum(chance, _expected_of_all(habits, item, ranked[:size])[suspects])
     chance *= habits.chance_to_vote(item, vote, suspects, share)
     hits, raters = np.cumsum(hit)[ends - 1], np.cumsum(rated)[ends - 1]
     evidence = excess(hits, ends, np.cumsum(scale_odds(chance, DOUBT))[ends - 1])
     evidence *= (hits >= FEWEST_ACCOUNTS) & (hits >= AGREEMENT * raters)
+    evidence *= hits >= ends * scale_odds(np.cumsum(chance)[ends - 1] / ends, LEAST_EFFECT)
     best = int(evidence.argmax())
     end = int(ends[best])
     accounts = suspects[:end][hit[:end]]
@@ -134,6 +149,6 @@ def _test(
         unanimity = Group(habits, suspects[:end][rated[:end]]).unanimity(item, vote)
         if signal == "blind":  # Honest accounts of one length have all rated one popular list.
             total += Group(habits, accounts).same_length()
-    if signal == "short" and unanimity < needed(10):
+    if signal == "short" and (vote not in habits.extremes or unanimity < needed(10)):
         total = 0  # Newcomers flock to items for honest reasons, so their votes must be odd too.
     return Lead(total, item, vote, accounts, signal, end, float(chance[:end].sum()), unanimity)

@@ -16,6 +16,8 @@ from shillscope.detectors.scan.timeline import Timeline
 MOST_ROUNDS = 12
 DISTORTING = 0.02
 """Once campaigns hold this share of the ratings, the null model is fitted again without them."""
+LARGEST_CLUB = 15
+"""Items. Accounts that share improbable votes on more are no mere fans."""
 WEAK_LEADS = 6
 """In each round, so many leads below the bar are tried for lockstep on further targets."""
 
@@ -74,6 +76,7 @@ def _follow(
         or lead.unanimity > needed(habits.ratings.n_items)
         or (lead.signal == "blind" and group.same_length() > bar)
     )
+    is_proof = is_proof and _odd_otherwise(profiles, group, lead)
     if not is_proof and len(leads) < 2 and len(_extreme(group)) < 2:
         return None
     marks = [Mark(each.item, each.vote) for each in leads]
@@ -93,6 +96,18 @@ def _follow(
             return None
         evidence += f" They vote in lockstep on {len(_extreme(group))} items."
     return Finding(accounts, odds[accounts], targets_of(group, marks[0]), evidence)
+
+
+def _odd_otherwise(profiles: Profiles, group: Group, lead: Lead) -> bool:
+    """A club's few niche items alone can make its fans look like twins, or blind to popularity."""
+    if lead.signal not in ("blind", "charts", "copied", "twinned"):
+        return True
+    niche = group.niche() | (group.items == lead.item)
+    if max(niche.sum(), len(group.marks)) > LARGEST_CLUB:
+        return True
+    signal = profiles.signals[lead.signal]
+    rest = signal[group.accounts] - group.rarity(niche)
+    return bool(np.median(rest) > np.median(signal) + 2)
 
 
 def _extreme(group: Group) -> list[Mark]:

@@ -8,10 +8,13 @@ from shillscope.core.arrays import Array, Bools, Floats, Longs
 from shillscope.detectors.scan.habits import Habits, Vote
 from shillscope.detectors.scan.statistics import FEWEST_ACCOUNTS, excess, needed
 from shillscope.ratings.matrix import NO_TIME
+from shillscope.ratings.rows import group
 
 HOUR, DAY = 3600, 86_400
 WIDTHS = (HOUR, 6 * HOUR, DAY, 3 * DAY, 10 * DAY, 30 * DAY)
-CLOCK_SAMPLE = 200_000
+TICKS = 2**16
+CROWDED = 3
+"""A burst holds at least so many times the votes that the site's rhythm predicts."""
 MOST_BURSTS = 500
 """For each vote, the strongest so many are looked into."""
 
@@ -28,12 +31,13 @@ class Timeline:
     def __init__(self, habits: Habits, times: Longs) -> None:
         self.habits, self.times = habits, times
         rows = habits.ratings.rows
-        timed = np.sort(times[times != NO_TIME])
-        self.clock = timed[:: max(1, len(timed) // CLOCK_SAMPLE)].copy()
-        self.period = int(timed[-1] - timed[0])
+        timed = times[times != NO_TIME]
+        self.first, self.period = int(timed.min()), int(timed.max() - timed.min())
+        self._tick = self.period // TICKS + 1
+        self._elapsed = np.append(0, np.cumsum(np.bincount((timed - self.first) // self._tick)))
         self.joined = np.full(rows.n_rows, np.iinfo(np.int64).max)
         np.minimum.at(self.joined, habits.owners, times)  # An untimed rating counts as old.
-        self._by_item = np.argsort(rows.indices, kind="stable").astype(np.uint32)
+        self._by_item = group(rows.indices, habits.ratings.n_items)[1].astype(np.uint32)
 
     @classmethod
     def of(cls, habits: Habits) -> "Timeline | None":
@@ -46,8 +50,10 @@ class Timeline:
 
     def share(self, start: Array | int, end: Array | int) -> Floats:
         """The share of all ratings made from `start` to `end`."""
-        inside = np.searchsorted(self.clock, end, "right") - np.searchsorted(self.clock, start)
-        return (inside + 1) / (len(self.clock) + 2)
+        last = len(self._elapsed) - 1
+        opens = np.clip((start - self.first) // self._tick, 0, last)
+        closes = np.clip((end - self.first) // self._tick + 1, 0, last)
+        return (self._elapsed[closes] - self._elapsed[opens] + 1) / (self._elapsed[-1] + 2)
 
     def ratio(self, item: int, members: Bools) -> Floats:
         """For each rater, the log-likelihood ratio of their time if the members act together."""
@@ -56,7 +62,7 @@ class Timeline:
         ratio, own = np.zeros(len(members)), members[raters]
         if own.sum() >= FEWEST_ACCOUNTS:
             early, late = np.quantile(times[own], [0.2, 0.8])
-            start, end = early - (late - early) / 2, late + (late - early) / 2
+            start, end = int(early - (late - early) / 2), int(late + (late - early) / 2)
             inside = (times >= start) & (times <= end)
             theirs = (inside[own].sum() + 0.2) / (own.sum() + 0.4)
             honest = (inside[~own].sum() + 5 * self.share(start, end)) / ((~own).sum() + 5)
@@ -70,7 +76,7 @@ class Timeline:
         """Each item's most crowded window, if it beats the site's own rhythm past all chance."""
         habits = self.habits
         entries = np.flatnonzero(habits.cast[vote] & (self.times != NO_TIME))
-        first, stride = self.clock[0], self.period + WIDTHS[-1] + 1
+        first, stride = self.first, self.period + WIDTHS[-1] + 1
         keys = habits.ratings.rows.indices[entries].astype(np.int64) * stride
         keys = np.sort(keys + (self.times[entries] - first))
         bar = needed(len(keys) * len(WIDTHS))
@@ -79,10 +85,15 @@ class Timeline:
             reach = FEWEST_ACCOUNTS - 1
             opens = np.flatnonzero(keys[reach:] - keys[:-reach] <= width)
             closes = np.searchsorted(keys, keys[opens] + width, "right")
+            tried = opens % ((closes - opens) // 16 + 1) == 0  # Crowded windows overlap anyway.
+            opens, closes = opens[tried], closes[tried]
             items, starts = np.divmod(keys[opens], stride)
             starts += first
             votes = habits.item_votes[vote][items]
-            evidence = excess(closes - opens, votes, votes * self.share(starts, starts + width))
+            expected = votes * self.share(starts, starts + width)
+            crowded = np.flatnonzero(closes - opens > CROWDED * expected)
+            opens, closes, items, starts = np.array((opens, closes, items, starts))[:, crowded]
+            evidence = excess(closes - opens, votes[crowded], expected[crowded])
             passed = np.flatnonzero(evidence > bar)
             passed = passed[np.argsort(-evidence[passed], kind="stable")]
             for n in passed[np.unique(items[passed], return_index=True)[1]]:
