@@ -2,6 +2,7 @@
 
 import shutil
 from contextlib import contextmanager
+from importlib import import_module
 from xml.etree import ElementTree
 
 import polars as pl
@@ -9,6 +10,7 @@ import pytest
 from scripted import HOSTILE, hostile_scan
 
 import shillscope as ss
+from shillscope.papers.reproduction import Study
 from shillscope.report.blocks import Section
 from shillscope.report.charts import Axis, Chart, Charts, scatter
 from shillscope.report.page import Page
@@ -71,7 +73,15 @@ def mask(folder, request):
     ss.mask_study(ratings, ["theta=0.7,groups=3", "theta=0.9,groups=3"]).save(folder)
 
 
-@pytest.mark.parametrize("make", [audit, scan, mask])
+def paper(name):
+    def make(folder, request):
+        study = Study(request.getfixturevalue("movielens"), targets=2)
+        import_module(f"shillscope.papers.{name}.reproduce").reproduce(study).save(folder)
+
+    return pytest.param(make, id=name)
+
+
+@pytest.mark.parametrize("make", [audit, scan, mask, paper("williams"), paper("batmaz")])
 def test_a_report_works_offline_at_both_widths(browser, make, tmp_path, request):
     make(tmp_path, request)
     with opened(browser, tmp_path / "report.html") as tab:

@@ -117,8 +117,7 @@ class Findings:
                 "since": run.since and run.since.isoformat(),
                 "drop_alert_ratings": run.drop_alert_ratings,
             }
-            digest = (origin and origin.sha256) or ratings.digest
-            write_run(staging, "scan", plan=plan, seed=run.seed, input_sha256=digest)
+            write_run(staging, "scan", plan=plan, seed=run.seed, input_sha256=ratings.input_hash)
         return Path(folder) / "report.html"
 
     def __repr__(self) -> str:

@@ -15,33 +15,33 @@ LEVELS = 11
 
 
 def block(ratings: Ratings, campaign: Campaign, flagged: Bools) -> Block:
-    """Some accounts against the targets and the items they share most, above some other users."""
+    """The items a campaign shares most, and who rated most of them, within it and outside."""
+    shown = _shared_items(ratings, campaign)
+    columns = pl.DataFrame(
+        {"item": shown, "id": ratings.items.take(shown), "target": np.isin(shown, campaign.targets)}
+    ).with_row_index("column")
+    entries = np.flatnonzero(np.isin(ratings.rows.indices, shown, kind="table"))
+    given = entries_frame(ratings, entries).join(columns, on="item")
+    users = given["user"].to_numpy()
+
+    def cells(eligible: Bools, most: int) -> pl.DataFrame:
+        rows = given.filter(eligible).group_by("user").len().sort(-pl.col("len").cast(int), "user")
+        chosen = given.join(rows.head(most).with_row_index("row"), on="user")
+        return chosen.select("row", "column", "rating").sort("row", "column")
+
+    inside = cells(np.isin(users, campaign.accounts), BLOCK_ACCOUNTS)
+    return Block(columns, inside, cells(~flagged[users], BLOCK_OTHERS))
+
+
+def _shared_items(ratings: Ratings, campaign: Campaign) -> Array:
+    """Targets first. Some get a place even if few of the accounts rated them."""
     rated = ratings.rows.indices[ratings.rows.entries(campaign.accounts)[1]]
     items, counts = np.unique(rated, return_counts=True)
     items = items[np.argsort(-counts, kind="stable")]
     is_target = np.isin(items, campaign.targets)
-    targets = items[is_target][:BLOCK_TARGETS]
-    shown = np.concatenate((targets, items[~is_target]))[:BLOCK_ITEMS]
-    columns = pl.DataFrame(
-        {"item": shown, "id": ratings.items.take(shown), "target": np.isin(shown, targets)}
-    ).with_row_index("column")
-
-    def cells(users: Array) -> pl.DataFrame:
-        rows = pl.DataFrame({"user": users.astype(np.int64)}).with_row_index("row")
-        given = entries_frame(ratings, ratings.rows.entries(users)[1])
-        joined = given.join(rows, on="user").join(columns, on="item")
-        return joined.select("row", "column", "rating").sort("row", "column")
-
-    accounts = _spread(ratings, campaign.accounts, BLOCK_ACCOUNTS)
-    others = _spread(ratings, np.flatnonzero(~flagged & (ratings.user_counts > 0)), BLOCK_OTHERS)
-    return Block(columns, cells(accounts), len(accounts), cells(others), len(others))
-
-
-def _spread(ratings: Ratings, users: Array, count: int) -> Array:
-    """A sample that runs evenly from the longest profiles to the shortest."""
-    ordered = users[np.argsort(-ratings.user_counts[users], kind="stable")]
-    count = min(count, len(users))
-    return ordered[(2 * np.arange(count) + 1) * len(users) // max(2 * count, 1)]
+    has_place = is_target & (np.cumsum(is_target) <= BLOCK_TARGETS)
+    chosen = np.argsort(~has_place, kind="stable")[:BLOCK_ITEMS]
+    return items[chosen[np.argsort(~is_target[chosen], kind="stable")]]
 
 
 def history(ratings: Ratings, item: int, accounts: Array) -> History:

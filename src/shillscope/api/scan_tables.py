@@ -1,6 +1,7 @@
 """A scan's decision as tables, in the user's own ids."""
 
 from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 
 import numpy as np
 import polars as pl
@@ -36,15 +37,12 @@ def as_campaign(alert: Alert) -> Campaign:
 def targets_table(
     ratings: Ratings, campaigns: Sequence[Campaign], titles: Mapping[str, str]
 ) -> pl.DataFrame:
-    """A row for each campaign and target, the most rated target first."""
+    """A row for each campaign and target, first the targets that most accounts moved furthest."""
     aims = pl.DataFrame(
         [
             (number, target, intent, len(campaign.accounts), campaign.evidence)
             for number, campaign in enumerate(campaigns, 1)
-            for target, intent in (
-                list(zip(campaign.targets.tolist(), campaign.intents, strict=True))
-                or [(None, None)]
-            )
+            for target, intent in zip_longest(campaign.targets.tolist() or [None], campaign.intents)
         ],
         {"campaign": int, "item": pl.Int32, "intent": str, "accounts": int, "evidence": str},
         orient="row",
@@ -66,11 +64,13 @@ def targets_table(
     has_means = not ratings.scale.is_clicks
     mean_with = pl.when(has_means & (count > 0)).then(total / count)
     mean_without = pl.when(has_means & (others > 0)).then((total - pl.col("own")) / others)
+    shift = mean_with - mean_without
+    success = pl.when(intent="push").then(shift).otherwise(-shift) * pl.col("ratings")
     target = pl.lit(ratings.items.ids).gather("item")
     return (
         aims.join(given, on=("campaign", "item"), how="left")
         .with_columns(pl.col("ratings", "own").fill_null(0), target=target)
-        .sort("campaign", "ratings", "item", descending=(False, True, False))
+        .sort("campaign", -success, -pl.col("ratings"), "item", nulls_last=True)
         .select(
             "campaign",
             "target",
@@ -85,7 +85,7 @@ def targets_table(
             "end",
             mean_without.alias("mean_without"),
             mean_with.alias("mean_with"),
-            (mean_with - mean_without).alias("shift"),
+            shift.alias("shift"),
             "evidence",
         )
     )

@@ -1,10 +1,13 @@
 """`shillscope scan`."""
 
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from shillscope.cli.attack_options import Masked
 from shillscope.cli.reading import RatingsFile, Reading, load, reads_ratings
 from shillscope.cli.terminal import progress_bar, show, tell
 from shillscope.core.catalog import DETECTORS
@@ -22,10 +25,7 @@ def command(
         Path | None,
         typer.Option(metavar="FILE", help="Known accounts: user and label (1 fake, 0 genuine)."),
     ] = None,
-    masked: Annotated[
-        str | None,
-        typer.Option(metavar="MASK", help="The mask that the votes carry: theta=0.7,groups=3."),
-    ] = None,
+    masked: Masked = None,
     since: Annotated[
         str | None,
         typer.Option(metavar="DATE", help="Only what was active on or after it: 2024-03-31."),
@@ -37,7 +37,7 @@ def command(
         bool,
         typer.Option("--drop-alert-ratings", help="Also remove the ratings behind item alerts."),
     ] = False,
-    seed: Annotated[int, typer.Option(metavar="N", help="For the random draws.")] = 0,
+    seed: Annotated[int, typer.Option(metavar="N", min=0, help="For every random draw.")] = 0,
     *,
     reading: Reading,
 ) -> None:
@@ -49,14 +49,13 @@ def command(
     from shillscope.api.scan import scan
     from shillscope.ratings.read import read_labels, read_titles
 
-    chosen = DETECTORS.resolve(detector)
     ratings = load(file, reading)
     check_scan_output(out, ratings, (labels, titles))
     encoding = reading.get("encoding")
-    with progress_bar() as progress:
+    with redirect_stdout(sys.stderr), progress_bar() as progress:  # Users' own code may print.
         findings = scan(
             ratings,
-            chosen,
+            detector,
             labels=read_labels(labels, ratings, encoding) if labels else None,
             masked=masked,
             since=since,

@@ -24,7 +24,7 @@ from shillscope.report.audit_views import (
 from shillscope.report.blocks import Block, Bullets, Facts, Note, Section, Tone
 from shillscope.report.charts import Axis, Chart, Charts, scatter
 from shillscope.report.page import Page, reading_section, subject_of
-from shillscope.report.table import Column, Table
+from shillscope.report.table import Column, Columns, Table
 from shillscope.report.words import count, listing, percent
 
 if TYPE_CHECKING:
@@ -85,7 +85,7 @@ def _opening(
         "ratio_shift": f"the share of users predicted to {liked} an item by {size:.0f} points",
         "prediction_shift": f"an item's prediction by {size:.2f}",
     }[metric.field]
-    columns = {
+    columns: Columns = {
         "system": "Recommender",
         "attack": "Strongest attack",
         **{m.field: m.column() for m in views[intent]},
@@ -119,7 +119,7 @@ def _failures(failures: pl.DataFrame) -> list[Block]:
         Note(
             f"The figures for {names} are incomplete, and a missing figure does not mean safe.",
             "bad",
-            f"{count(failures['trials'].sum(), 'trial')} failed.",
+            f"{count(sum(failures['trials']), 'trial')} failed.",
         ),
         Table(
             failures, {"recommender": "Recommender", "trials": "Trials", "note": "Cause"}, limit=20
@@ -129,7 +129,7 @@ def _failures(failures: pl.DataFrame) -> list[Block]:
 
 def _accuracy(accuracy: pl.DataFrame, summary: pl.DataFrame, views: effects.Views) -> Section:
     rows = with_system(accuracy)
-    columns = {
+    columns: Columns = {
         "system": "Recommender",
         "ndcg": Column("nDCG@10", hint="lists; higher is better"),
         "worse_than_popular": "Worse than popular",
@@ -182,7 +182,7 @@ def _trade_off(accuracy: pl.DataFrame, summary: pl.DataFrame, views: effects.Vie
 
 
 def _targets(targets: pl.DataFrame, top_n: int) -> Section:
-    columns = {
+    columns: Columns = {
         "target": "Item",
         "title": "Title",
         "band": "Popularity",
@@ -204,7 +204,7 @@ def _targets(targets: pl.DataFrame, top_n: int) -> Section:
 
 
 def _all_results(summary: pl.DataFrame, views: effects.Views) -> Section:
-    columns: dict[str, str | Column] = {
+    columns: Columns = {
         "system": "Recommender",
         "defence": "Defence",
         "who": "Attack",
@@ -229,7 +229,7 @@ def _glossary(components: Sequence[Component]) -> Facts:
 
 
 def _trust(result: "AuditResult") -> Section:
-    noise = {
+    noise: Columns = {
         "system": "Recommender",
         "attack_size": Column("Attack size", lambda size: percent(size) if size else "refit only"),
         "noise_floor": Column("Noise floor", hint="mean shift of other items"),

@@ -12,7 +12,7 @@ from shillscope.experiments.verdict import subject
 from shillscope.report.audit_views import UNDEFENDED, with_system
 from shillscope.report.blocks import Note, Section
 from shillscope.report.charts import BLUE, INK, RED, Chart, Charts
-from shillscope.report.table import Column, Table
+from shillscope.report.table import Column, Columns, Table
 from shillscope.report.words import count, listing, percent
 
 BAND_MEANING = (
@@ -105,7 +105,7 @@ def cost_section(cost: pl.DataFrame, plan: Plan) -> Section:
     over = f"over {cost['limit'][0]:,}"
 
     def table(rows: pl.DataFrame, **first: str) -> Table:
-        columns = {
+        columns: Columns = {
             "system": "Recommender",
             **first,
             "q1": Column("Lower quartile", ",.0f", "accounts", over),

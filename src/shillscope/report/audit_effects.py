@@ -7,7 +7,7 @@ import polars as pl
 from shillscope.report.audit_views import AIMS, UNDEFENDED, Metric, harm, size_name, strongest
 from shillscope.report.blocks import Block, Section, Text
 from shillscope.report.charts import Axis, Chart, Charts, curves, dots
-from shillscope.report.table import Column, Table
+from shillscope.report.table import Column, Columns, Table
 from shillscope.report.words import count, shorten
 
 Views = Mapping[str, Sequence[Metric]]
@@ -24,7 +24,7 @@ def _heat_map(rows: pl.DataFrame, metric: Metric, intent: str, deepest: float) -
     # Columns are numbered, since a plug-in's label could be any text.
     places = pl.col("system").replace_strict(systems, range(len(systems)), return_dtype=pl.String)
     grid = rows.with_columns(places).pivot("system", index="attack", values=metric.field)
-    columns = {
+    columns: Columns = {
         str(place): Column(system.replace(",", ", "), metric.spec, shade=deepest)
         for place, system in enumerate(systems)
     }
@@ -148,7 +148,7 @@ def defence_section(summary: pl.DataFrame, views: Views) -> Section:
         )
         .with_columns(attack=_ATTACK, missed=1 - pl.col("recall"))
     )
-    columns = {
+    columns: Columns = {
         "attack": "Attack",
         "intent": "Aim",
         "mask": "Mask",
@@ -176,7 +176,7 @@ def _worst_left(summary: pl.DataFrame, metric: Metric, intent: str) -> Table:
     worst = strongest(summary.filter(~UNDEFENDED), metric, intent)
     rows = worst.join(before, on=cell, how="left").with_columns(attack=_ATTACK)
     deepest = _deepest(summary, metric)
-    columns = {
+    columns: Columns = {
         "system": "Recommender",
         "attack": "Attack",
         "accounts": "Fake accounts",

@@ -19,8 +19,8 @@ PALETTE = (BLUE, RED, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", INK, "#8C6D31"
 """Okabe and Ito's colours for colour-blind readers, less the yellow that vanishes on white."""
 SHAPES = ("circle", "square", "triangle-up", "diamond", "triangle-down", "cross")
 
-THIRD, HALF, FULL = 248, 420, 940
-"""Plot widths for three, two and one chart to a row. Only the first two fit a phone."""
+THIRD, HALF = 248, 420
+"""Plot widths for three and two charts to a row. Both fit a phone."""
 
 _LABELS = {"labelFontSize": 12, "labelColor": "#4A5563", "titleFontSize": 12, "titleColor": INK}
 _THEME = {

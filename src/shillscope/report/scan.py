@@ -3,25 +3,22 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import polars as pl
-
 from shillscope.ratings.scale import Scale
 from shillscope.report.blocks import Bullets, Code, Facts, Note, Section, Stat, Text, Tone
 from shillscope.report.charts import Charts
 from shillscope.report.page import Page, reading_section, subject_of
 from shillscope.report.scan_charts import Block, History, block_chart, history_chart
 from shillscope.report.scan_verdict import ScanSummary
-from shillscope.report.table import Column, Table
+from shillscope.report.table import Column, Columns, Table
 
 CARDS, OPEN_CARDS, CARD_ROWS = 20, 3, 50
 
-_ACCOUNTS: dict[str, str | Column] = {
+_ACCOUNTS: Columns = {
     "user": "Account",
     "score": Column("Score", ".2f"),
     "ratings": "Ratings",
     "reasons": "Why",
 }
-_WHEN = {"start": Column("First", "%Y-%m-%d"), "end": Column("Last", "%Y-%m-%d")}
 
 
 @dataclass(frozen=True)
@@ -81,29 +78,27 @@ def _effect_columns(scale: Scale) -> dict[str, Column]:
     }
 
 
-def _targets(scan: ScanSummary, targets: pl.DataFrame, **first: str) -> Table:
-    columns = {
-        **first,
+def _target_columns(scale: Scale) -> Columns:
+    return {
         "target": "Target",
         "title": "Title",
         "intent": Column("Aim", {"push": "push up", "nuke": "run down"}.__getitem__),
         "ratings": Column("Accounts", hint="who rated it"),
-        **_effect_columns(scan.ratings.scale),
-        **_WHEN,
+        **_effect_columns(scale),
+        "start": Column("First", "%Y-%m-%d"),
+        "end": Column("Last", "%Y-%m-%d"),
     }
-    if first:
-        return Table(targets, columns, "All campaigns and targets", csv="campaigns.csv")
-    return Table(targets.drop_nulls("target"), columns, limit=CARD_ROWS)
 
 
 def _campaigns(scan: ScanSummary, exhibits: Exhibits) -> Section:
     numbers = range(1, min(scan.n_campaigns, CARDS) + 1)
-    everything = _targets(scan, scan.campaigns, campaign="Campaign")
+    columns: Columns = {"campaign": "Campaign", **_target_columns(scan.ratings.scale)}
+    everything = Table(scan.campaigns, columns, "All campaigns and targets", csv="campaigns.csv")
     return Section(
         "Campaigns",
         [
             *(_campaign(scan, exhibits, n) for n in numbers),
-            everything if len(numbers) > 3 else None,
+            everything if scan.n_campaigns > OPEN_CARDS else None,
         ],
         "A campaign is a group of accounts that act together to push items up or run them down. "
         "Its accounts are removed from the cleaned file.",
@@ -117,13 +112,15 @@ def _campaign(scan: ScanSummary, exhibits: Exhibits, number: int) -> Section:
     if number in exhibits.blocks:
         charts.append(block_chart(exhibits.blocks[number], scale, scan.titles))
     facts = {"Evidence": targets["evidence"][0], "Active": scan.period(number)}
-    accounts = scan.flagged.filter(campaign=number)
+    aimed, accounts = targets.drop_nulls("target"), scan.flagged.filter(campaign=number)
     return Section(
         f"Campaign {number}: {scan.deed(number)}",
         [
             Facts({label: text for label, text in facts.items() if text}),
-            _targets(scan, targets),
             Charts(charts),
+            Table(
+                aimed, _target_columns(scale), "Its targets", csv="campaigns.csv", limit=CARD_ROWS
+            ),
             Table(accounts, _ACCOUNTS, "Its accounts", csv="users.csv", limit=CARD_ROWS),
         ],
         folded=number > OPEN_CARDS,
@@ -131,7 +128,7 @@ def _campaign(scan: ScanSummary, exhibits: Exhibits, number: int) -> Section:
 
 
 def _alerts(scan: ScanSummary, exhibits: Exhibits) -> Section:
-    columns = {
+    columns: Columns = {
         "item": "Item",
         "title": "Title",
         "accounts": Column("Accounts", hint="who joined in"),
@@ -139,7 +136,7 @@ def _alerts(scan: ScanSummary, exhibits: Exhibits) -> Section:
         "evidence": "Evidence",
     }
     charts = [history_chart(h, scan.ratings.scale, scan.titles) for h in exhibits.alerts.values()]
-    given = {
+    given: Columns = {
         "item": "Item",
         "user": "Account",
         "rating": Column("Rating", "g"),
@@ -170,7 +167,7 @@ def _flagged(scan: ScanSummary) -> Section:
         and not scan.flagged["campaign"].has_nulls()
         and (sizes <= CARD_ROWS).all()
     )
-    columns = {"user": "Account", "campaign": "Campaign", **_ACCOUNTS}
+    columns: Columns = {"user": "Account", "campaign": "Campaign", **_ACCOUNTS}
     return Section(
         "Flagged accounts",
         [None if shown_above else Table(scan.flagged, columns, csv="users.csv", limit=500)],

@@ -9,13 +9,13 @@ import polars as pl
 
 from shillscope.ratings.scale import Scale
 from shillscope.report.charts import BLUE, GREY, HALF, INK, RED, Chart
-from shillscope.report.words import count, item_name, shorten
+from shillscope.report.words import item_name, shorten
 
 THESE, OTHERS = "These accounts", "Everyone else"
 _WHO = alt.Color(
     "who:N", scale=alt.Scale(domain=[THESE, OTHERS], range=[RED, "#8794A3"]), title=None
 )
-_WHOLE = alt.Axis(format=",d", tickMinStep=1, tickCount=3)
+_WHOLE = alt.Axis(format=",d", tickCount=3, labelExpr="datum.value % 1 ? '' : datum.label")
 ROW_HEIGHT = 7
 
 
@@ -25,9 +25,7 @@ class Block:
     """For each `column`, the item's `id` and whether it is a `target`."""
     accounts: pl.DataFrame
     """A `rating` by `row` and `column`."""
-    n_accounts: int
     others: pl.DataFrame
-    n_others: int
 
 
 @dataclass(frozen=True)
@@ -44,13 +42,13 @@ def block_chart(block: Block, scale: Scale, titles: Mapping[str, str]) -> Chart:
         ("● " if is_target else "") + shorten(titles.get(item, item), 18)
         for item, is_target in block.items["id", "target"].rows()
     ]
-    width = min(HALF, 26 * len(names))
+    width = min(HALF, 200 + 13 * len(names))
     x = alt.X("column:O", scale=alt.Scale(domain=list(range(len(names)))), axis=None)
 
-    def grid(cells: pl.DataFrame, rows: int, title: str) -> Any:
+    def grid(cells: pl.DataFrame, title: str) -> Any:
         axis = alt.Axis(labels=False, ticks=False, domain=False)
-        y = alt.Y("row:O", scale=alt.Scale(domain=list(range(rows))), axis=axis, title=title)
-        height = max(ROW_HEIGHT * rows, 70)
+        y = alt.Y("row:O", axis=axis, title=title)
+        height = max(ROW_HEIGHT * cells["row"].n_unique(), 70)
         chart = alt.Chart(
             cells, width=width, height=height, view=alt.ViewBackground(fill="#F4F6F9")
         )
@@ -68,15 +66,14 @@ def block_chart(block: Block, scale: Scale, titles: Mapping[str, str]) -> Chart:
             color=alt.when("datum.target").then(alt.value(RED)).otherwise(alt.value(INK)),
         )
     )
-    parts = [grid(block.accounts, block.n_accounts, "Campaign")]
-    if block.n_others:
-        parts.append(grid(block.others, block.n_others, "Others"))
+    groups = {"Campaign": block.accounts, "Others": block.others}
+    grids = [grid(cells, title) for title, cells in groups.items() if len(cells)]
+    outside = " and outside it" if len(block.others) else ". No account that was kept rated any"
     return Chart(
-        alt.vconcat(*parts, labels, spacing=8),
+        alt.vconcat(*grids, labels, spacing=8),
         "Who rated what",
-        f"Rows: {count(block.n_accounts, 'account')} of the campaign, and "
-        f"{count(block.n_others, 'other user')} to compare. Columns: the targets (●), then the "
-        "items that the campaign shares most.",
+        "Columns: targets (●) and the other items that the campaign shares most. Rows: the "
+        f"accounts that rated most of them, inside the campaign{outside}.",
     )
 
 
@@ -112,9 +109,10 @@ def _means(periods: pl.DataFrame, scale: Scale) -> Any:
     title, spec, ends = "Mean rating so far", ",~f", [scale.low, scale.high]
     if scale.is_binary:
         title, spec, ends = "Share of likes so far", ".0%", [0, 1]
-    base = alt.Chart(periods, width=HALF, height=130).encode(
+    steps = pl.concat([periods, periods.tail(1).with_columns(start="end")])
+    base = alt.Chart(steps, width=HALF, height=130).encode(
         alt.X(
-            "end:T",
+            "start:T",
             scale=alt.Scale(type="utc"),
             axis=alt.Axis(labels=False, title=None, tickCount=5),
         )

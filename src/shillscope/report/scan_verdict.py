@@ -81,7 +81,9 @@ class ScanSummary:
                 item_name(*row) for row in targets.filter(intent=intent)["target", "title"].rows()
             ]
             if names:
-                deeds.append(f"{verb} {listing(names, 2)}")
+                deeds.append(
+                    f"{verb} {listing(names) if len(names) < 3 else count(len(names), 'item')}"
+                )
         accounts = count(targets["accounts"][0], "account")
         return f"{accounts} {', and '.join(deeds) or 'acted together'}"
 

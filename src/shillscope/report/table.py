@@ -38,6 +38,9 @@ class Column:
         return text if len(text) <= MOST_CHARACTERS else text[:MOST_CHARACTERS] + "…"
 
 
+Columns = dict[str, str | Column]
+
+
 class Cell(NamedTuple):
     text: str
     style: str
