@@ -7,7 +7,7 @@ the items' odds and, for each user, the posterior over their leniency and each o
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit, logit, softmax
+from scipy.special import logit, softmax
 
 from shillscope.core.arrays import Floats
 from shillscope.privacy.mask import Mask, turned
@@ -17,7 +17,7 @@ LENIENCIES = np.linspace(-2.4, 2.4, 7)
 """The log-odds that a user may add to every item. Their prior is standard normal."""
 PRIOR_VOTES = 4.0
 """Each item starts with this many votes at the overall share of likes."""
-MOST_ROUNDS = 40
+MOST_ROUNDS = 30
 SETTLED = 2e-4
 WEAK_PRIOR = 0.1
 """With log-odds of theta this close to 0, theta says too little about which way is up."""
@@ -61,13 +61,22 @@ class _Flips:
         self.others = reported.item_counts[self.items] - 1 + PRIOR_VOTES
 
     def estimate(self) -> Floats:
-        # Trusting the reports at first gives EM a start even at theta 0.5.
-        kept = np.full(len(self.sizes), float(self.prior >= 0))
-        for _ in range(MOST_ROUNDS):
-            before, kept = kept, self._right_way_up(self._expect(*self._maximise(kept)))
-            if np.abs(kept - before) @ self.sizes < SETTLED * len(self.signs):
+        kept = np.full(len(self.sizes), float(self.prior > 0))
+        if abs(self.prior) <= WEAK_PRIOR:  # Start instead from most votes being likes.
+            kept = (np.sign(self.balances) + 1) / 2
+        for _ in range(2):  # A group can be judged upside down only once EM has settled.
+            settled = self._settle(kept)
+            kept = self._right_way_up(settled)
+            if np.array_equal(kept, settled):
                 break
         return 1 - kept[self.cells]
+
+    def _settle(self, kept: Floats) -> Floats:
+        for _ in range(MOST_ROUNDS):
+            before, kept = kept, self._expect(*self._maximise(kept))
+            if np.abs(kept - before) @ self.sizes < SETTLED * len(self.signs):
+                break
+        return kept
 
     def _maximise(self, kept: Floats) -> tuple[Floats, Floats]:
         """Each item's log-odds, and each cell's agreement with the other users' log-odds."""
@@ -81,7 +90,7 @@ class _Flips:
 
     def _expect(self, odds: Floats, agreement: Floats) -> Floats:
         halves = (odds[:, None] + LENIENCIES) / 2
-        fit = -(self.voted @ np.logaddexp(halves, -halves)) - LENIENCIES**2 / 2
+        fit = -(self.voted @ _log_cosh(halves)) - LENIENCIES**2 / 2
 
         def evidence(level: int) -> Floats:
             return self.prior + agreement + LENIENCIES[level] * self.balances
@@ -89,11 +98,11 @@ class _Flips:
         levels = range(len(LENIENCIES))  # One at a time: there can be a cell for every vote.
         for level in levels:
             half = evidence(level) / 2
-            fit[:, level] += np.bincount(self.users, np.logaddexp(half, -half), len(fit))
+            fit[:, level] += np.bincount(self.users, _log_cosh(half), len(fit))
         weights = softmax(fit, axis=1)
         kept = np.zeros(len(agreement))
         for level in levels:
-            kept += weights[self.users, level] * expit(evidence(level))
+            kept += weights[self.users, level] * (1 + np.tanh(evidence(level) / 2)) / 2
         return kept
 
     def _right_way_up(self, kept: Floats) -> Floats:
@@ -111,15 +120,17 @@ class _Flips:
     def _alignment(self, liking: Floats) -> Floats:
         """A sign for each group, such that liking in one goes with liking in the others."""
         signs = np.ones(self.groups.max() + 1)
-        # The crowd counts as one more user. It links groups that share few real ones.
-        crowd = np.bincount(self.groups, liking) / np.sqrt(1 + np.bincount(self.groups))
         for _ in range(10):  # Power iteration on the users × groups table of `liking`.
             leniency = np.bincount(self.users, liking * signs[self.groups])
-            signs = np.bincount(self.groups, liking * leniency[self.users]) + crowd * (
-                crowd @ signs
-            )
+            signs[:] = np.bincount(self.groups, liking * leniency[self.users])
             signs /= max(np.abs(signs).max(), 1e-30)
         return signs
 
     def _by_cell(self, values: Floats) -> Floats:
         return np.asarray(np.bincount(self.cells, values, len(self.users)), np.float64)
+
+
+def _log_cosh(values: Floats) -> Floats:
+    """Up to a constant, with no overflow. It is several times quicker than `logaddexp`."""
+    sizes = np.abs(values)
+    return sizes + np.log1p(np.exp(-2 * sizes))
