@@ -77,7 +77,7 @@ def test_no_attack_found_is_told_with_its_limit():
             ["Masks compared", "full disguise", "under mask theta="],
             [COST, "e+1"],
         ),
-        ({"filler_sizes": [0.1, 0.5], "reach": 0}, ["average, filler 50%"], ["With the defence"]),
+        ({"filler_sizes": [0.5, 0.504], "reach": 0}, ["average, filler 50%"], ["With the defence"]),
         (
             {"defence": "pca", "attack_sizes": [0.2]},
             ["most harm after the defence", "Recall", "top-rated + pca"],

@@ -146,7 +146,7 @@ def defence_section(summary: pl.DataFrame, views: Views) -> Section:
         .unique(
             ("attack", "how", "intent", "mask", "attack_size"), keep="first", maintain_order=True
         )
-        .with_columns(attack=_ATTACK, missed=1 - pl.col("recall"))
+        .with_columns(attack=_ATTACK)
     )
     columns: Columns = {
         "attack": "Attack",

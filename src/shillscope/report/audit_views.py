@@ -7,7 +7,7 @@ import polars as pl
 from shillscope.experiments.plan import Plan
 from shillscope.report.charts import Axis
 from shillscope.report.table import Column
-from shillscope.report.words import count, percent
+from shillscope.report.words import count
 
 KEYS = ("recommender", "mask", "defence")
 UNDEFENDED = pl.col("defence").is_null()
@@ -92,7 +92,9 @@ def with_system(frame: pl.DataFrame) -> pl.DataFrame:
 
 def with_variants(summary: pl.DataFrame) -> pl.DataFrame:
     """Add `system`; `who`, the attack and its audience; and `how`, its swept settings."""
-    fillers = {share: f"filler {percent(share)}" for share in summary["filler_size"].drop_nulls()}
+    fillers = {
+        share: f"filler {100 * share:.10g}%" for share in summary["filler_size"].drop_nulls()
+    }
     filler = pl.col("filler_size").replace_strict(fillers, default=None, return_dtype=pl.String)
     swept = [
         pl.when(pl.col("filler_size").n_unique().over("attack", "mask") > 1).then(filler),
