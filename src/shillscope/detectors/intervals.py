@@ -80,7 +80,7 @@ class Intervals(Detector):
         fitted = list(_fit(votes, mask, flips, context))
         # Simulated profiles stand alone. Fakes that neighbour each other are more similar.
         boxes = fitted + [box.raised(SIMILARITY, table[:, SIMILARITY].max()) for box in fitted]
-        distances = np.array([box.distances(table) for box in boxes], np.float32)
+        distances = np.array([box.distances(table).astype(np.float32) for box in boxes])
         distances[:, votes.user_counts == 0] = max(2, distances.max())
         chosen = dict(_with_evidence(votes, distances <= 1))
         reasons: dict[int, str] = {}
