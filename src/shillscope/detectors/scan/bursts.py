@@ -8,9 +8,8 @@ import numpy as np
 from shillscope.core.arrays import Bools, Longs, as_indices
 from shillscope.detectors.base import Alert
 from shillscope.detectors.scan import wording
-from shillscope.detectors.scan.findings import Finding, targets_of
+from shillscope.detectors.scan.findings import Finding, gather
 from shillscope.detectors.scan.group import Group, Mark
-from shillscope.detectors.scan.membership import membership
 from shillscope.detectors.scan.profiles import Profiles
 from shillscope.detectors.scan.statistics import FEWEST_ACCOUNTS, needed
 from shillscope.detectors.scan.timeline import DAY, Burst, Timeline
@@ -40,8 +39,11 @@ def find_bursts(
             alerts.setdefault(burst.item, alert)
         # Where established accounts lead the crowd, the newcomers in it are just more of it.
         elif len(new) > len(old) and len(voters := _agreeing(timeline, burst, new, new, bar)):
-            finding = _campaign(profiles, timeline, burst, voters, taken | ~is_new)
-            if len(finding.accounts) >= FEWEST_ACCOUNTS:
+            marks, evidence = (
+                [Mark(burst.item, burst.vote)],
+                _evidence(timeline, burst, voters, "new"),
+            )
+            if finding := gather(profiles, timeline, voters, marks, taken | ~is_new, evidence):
                 findings.append(finding)
                 taken[finding.accounts] = True
     return findings, list(alerts.values())
@@ -54,16 +56,6 @@ def _agreeing(timeline: Timeline, burst: Burst, part: Longs, crowd: Longs, bar: 
     if len(voters) < max(FEWEST_ACCOUNTS, len(crowd) / 3):
         return voters[:0]
     return voters if Group(habits, crowd).unanimity(burst.item, burst.vote) > bar else voters[:0]
-
-
-def _campaign(
-    profiles: Profiles, timeline: Timeline, burst: Burst, voters: Longs, excluded: Bools
-) -> Finding:
-    mark = Mark(burst.item, burst.vote)
-    odds = membership(profiles, timeline, voters, [mark], excluded)
-    accounts = np.flatnonzero(odds > 0)
-    targets = targets_of(Group(profiles.habits, accounts), mark) if len(accounts) else []
-    return Finding(accounts, odds[accounts], targets, _evidence(timeline, burst, voters, "new"))
 
 
 def _evidence(timeline: Timeline, burst: Burst, voters: Longs, kind: str) -> str:

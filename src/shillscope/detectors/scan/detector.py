@@ -8,6 +8,7 @@ from shillscope.core.progress import Progress
 from shillscope.detectors.base import Alert, Campaign, Context, Detection, Detector
 from shillscope.detectors.scan import learning
 from shillscope.detectors.scan.bursts import find_bursts
+from shillscope.detectors.scan.crowds import find_crowds
 from shillscope.detectors.scan.findings import Finding, intent_of
 from shillscope.detectors.scan.group import Group
 from shillscope.detectors.scan.habits import Habits
@@ -79,6 +80,7 @@ class _Case:
         cleared = (labels == 0) & guiding
         progress(STAGE, 1, STEPS)
         self.findings += find_templates(profiles, timeline, cleared)
+        self.findings += find_crowds(profiles, timeline, cleared | self.members())
         progress(STAGE, 2, STEPS)
         if timeline:
             found, self.burst_alerts = find_bursts(profiles, timeline, cleared | self.members())

@@ -5,8 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from shillscope.attacks.base import Intent
-from shillscope.core.arrays import Floats, Longs
+from shillscope.core.arrays import Array, Bools, Floats, Longs
 from shillscope.detectors.scan.group import Group, Mark
+from shillscope.detectors.scan.membership import membership
+from shillscope.detectors.scan.profiles import Profiles
+from shillscope.detectors.scan.statistics import FEWEST_ACCOUNTS
+from shillscope.detectors.scan.timeline import Timeline
 
 
 class Finding(NamedTuple):
@@ -17,7 +21,24 @@ class Finding(NamedTuple):
     evidence: str
 
 
-def targets_of(group: Group, lead: Mark) -> list[Mark]:
+def gather(
+    profiles: Profiles,
+    timeline: Timeline | None,
+    seed: Array,
+    marks: list[Mark],
+    excluded: Bools,
+    evidence: str,
+) -> Finding | None:
+    """The whole campaign around the `seed` accounts, unless too few of it remain."""
+    odds = membership(profiles, timeline, seed, marks, excluded)
+    accounts = np.flatnonzero(odds > 0)
+    if len(accounts) < FEWEST_ACCOUNTS:
+        return None
+    targets = _targets(Group(profiles.habits, accounts), marks[0])
+    return Finding(accounts, odds[accounts], targets, evidence) if targets else None
+
+
+def _targets(group: Group, lead: Mark) -> list[Mark]:
     """The shared votes that move their items most.
 
     Bandwagon and segment accounts also share votes on well-liked items, which barely move them.
@@ -25,7 +46,9 @@ def targets_of(group: Group, lead: Mark) -> list[Mark]:
     best = max((mark.evidence for mark in group.shared), default=0)
     likely = [mark for mark in group.shared if mark.evidence > best - 3]
     sure = [mark for mark in group.marks if mark.evidence > best / 4]
-    marks = {mark.item: mark for mark in (*sure, *likely)} or {lead.item: lead}
+    marks = {mark.item: mark for mark in (*sure, *likely)}
+    if not marks:
+        return [lead] if lead.item in group.items else []
     ratings = group.habits.ratings
     places = np.searchsorted(group.items, list(marks))
     rated, counts = group.rated[places], group.counts[places]

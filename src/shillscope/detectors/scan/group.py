@@ -17,6 +17,8 @@ from shillscope.detectors.scan.statistics import (
 UNANIMOUS = 0.9
 MOST_OTHERS = 30
 """Other raters differ from any group in honest ways, so more of them add no certainty."""
+LARGEST_CLUB = 15
+"""Items. Accounts that share more niche items than this are no mere fans."""
 COMMON_TASTE = 1.25
 """Accounts that meet on other items this many times more often than by chance have a taste."""
 
@@ -121,12 +123,17 @@ class Group:
         chance = -np.expm1(-lengths * self.counts[self.places] / len(self.habits.ratings))
         return self.rows.sums((1 - np.log(chance)) * chosen[self.places])  # 1 is for the value.
 
-    def same_length(self) -> float:
-        """Evidence that more of the accounts have one exact length than others near it do."""
+    def same_length(self, is_blind: bool) -> float:
+        """Evidence that more of the accounts have one exact length than others near it do.
+
+        Honest accounts of one length have rated one list, which is popular or else the same.
+        """
         lengths = self.habits.ratings.user_counts
         own, counts = np.unique(lengths[self.accounts], return_counts=True)
         length, same, size = own[counts.argmax()], int(counts.max()), len(self.accounts)
         if 2 * same < size or length < 20:
+            return 0.0
+        if not is_blind and (len(self.items) < 1.1 * length or self.niche().sum() <= LARGEST_CLUB):
             return 0.0
         others = np.delete(lengths, self.accounts)
         near = ((others >= length / 1.5) & (others <= length * 1.5)).sum()

@@ -7,13 +7,11 @@ from shillscope.core.arrays import Array, Bools, Floats
 from shillscope.core.seeds import stream
 from shillscope.detectors.scan import wording
 from shillscope.detectors.scan.company import company
-from shillscope.detectors.scan.findings import Finding, targets_of
+from shillscope.detectors.scan.findings import Finding, gather
 from shillscope.detectors.scan.group import Group
 from shillscope.detectors.scan.habits import Habits
-from shillscope.detectors.scan.membership import membership
 from shillscope.detectors.scan.profiles import Profiles
 from shillscope.detectors.scan.rings import crowded_targets
-from shillscope.detectors.scan.statistics import FEWEST_ACCOUNTS
 from shillscope.detectors.scan.timeline import Timeline
 
 FEWEST_EXAMPLES = 30
@@ -36,16 +34,14 @@ def follow_known(
     for mark in Group(habits, known).marks[:MOST_FOLLOWED] if len(known) else []:
         voters = habits.voters(mark.item, mark.vote)
         voters = voters[~taken[voters]]
-        odds = membership(profiles, timeline, voters, [mark], taken)
-        accounts = np.flatnonzero(odds > 0)
-        if len(accounts) >= FEWEST_ACCOUNTS and (labels[accounts] == 1).sum() >= 2:
-            evidence = (
-                f"{(labels[voters] == 1).sum():,} accounts labelled fake "
-                f"{wording.cast(habits, mark.vote, mark.item)}, and so did these, which are alike."
-            )
-            targets = targets_of(Group(habits, accounts), mark)
-            findings.append(Finding(accounts, odds[accounts], targets, evidence))
-            taken[accounts] = True
+        evidence = (
+            f"{(labels[voters] == 1).sum():,} accounts labelled fake "
+            f"{wording.cast(habits, mark.vote, mark.item)}, and so did these, which are alike."
+        )
+        finding = gather(profiles, timeline, voters, [mark], taken, evidence)
+        if finding and (labels[finding.accounts] == 1).sum() >= 2:
+            findings.append(finding)
+            taken[finding.accounts] = True
     return findings
 
 
@@ -118,7 +114,13 @@ def _act_together(habits: Habits, suspects: Bools) -> Bools:
 def _features(profiles: Profiles, unaided: Floats) -> Floats:
     habits = profiles.habits
     shares = [habits.user_votes[vote] / profiles.lengths for vote in habits.votes if vote.intent]
-    spreading = [*shares, unaided, np.log(profiles.lengths), profiles.fame, profiles.ratios[:, -3]]
+    spreading = [
+        *shares,
+        unaided,
+        np.log(profiles.lengths),
+        profiles.fame,
+        np.arcsinh(profiles.copies.ratio),
+    ]
     near = [company(habits, column)[0] for column in spreading]
     far = [company(habits, column)[0] for column in near]
     return np.column_stack((profiles.ratios, profiles.traits, unaided, *shares, *near, *far))

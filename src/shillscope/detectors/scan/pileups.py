@@ -23,7 +23,7 @@ def find_pileups(habits: Habits, vote: Vote) -> list[Alert]:
     """A beta-binomial regression, over items, of the vote's share on the mean of the rest."""
     ratings = habits.ratings
     items = np.flatnonzero(ratings.item_counts >= 2 * FEWEST_ACCOUNTS)
-    if vote.intent is None or len(items) < FEWEST_ITEMS or habits.cast[vote].all():
+    if not vote.intent or len(items) < FEWEST_ITEMS or habits.cast[vote].all() or not ratings.std:
         return []
     counts, hits = ratings.item_counts[items], habits.item_votes[vote][items]
     rest = ~habits.cast[vote]

@@ -43,6 +43,7 @@ class Profiles:
         }
         if self.habits.extremes:
             ratios |= {
+                "echoed": (self.copies.agreement, ONE_RATING),
                 "filler": (self.tasteless_filler, 0.5),
                 "impersonal": (self.impersonal + self.tasteless, 1.0),
                 "careless": (self.careless + self.tasteless, 2.0),
@@ -83,6 +84,7 @@ class Profiles:
             self.charts,
             self.tasteless,
             self.tasteless_filler,
+            self.copies.agreement,
             self.copied,
             self.copies.ratio,
             self.impersonal,

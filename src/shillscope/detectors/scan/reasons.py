@@ -67,8 +67,8 @@ class _Portraits:
         profiles, typical = self.profiles, self._typical
         length = int(profiles.lengths[user])
         clauses = []
-        if profiles.twinned[user] > 5 * NOTABLE:
-            shared = profiles.copies.shared[user]
+        if max(profiles.twinned[user], profiles.copies.agreement[user]) > 5 * NOTABLE:
+            shared = int(profiles.copies.shared[user])
             clauses.append(f"{shared:,} of its {length:,} ratings equal those of one other account")
         if profiles.blind[user] > NOTABLE:
             clauses.append(

@@ -22,6 +22,9 @@ WIDEST = 0.35
 """The largest share of the accounts that are suspects under one signal."""
 LEAST_EFFECT = 6.0
 """The least odds ratio of a lead. In a large file, any flaw of the null model is significant."""
+TASTE_SIGNALS = ("tasteless", "filler", "impersonal")
+MOST_FROM_TASTE = 6.0
+"""Nats. A glut of tasteless accounts adds this at most, so the target must supply the rest."""
 SHORTLIST = 8
 """Items tested exactly for each signal and vote, in one round."""
 AGREEMENT = 0.7
@@ -61,7 +64,7 @@ def find_leads(profiles: Profiles, cleared: Bools) -> list[Lead]:
         if not len(ends):
             continue
         for item, vote, size in _shortlist(habits, ranked, ends):
-            lead = _test(habits, name, ranked, ends[ends <= 4 * size], item, vote, size)
+            lead = _test(profiles, name, ranked, ends[ends <= 4 * size], item, vote, size)
             if lead.evidence >= FAINTEST:
                 leads.append(lead)
     return sorted(leads, key=lambda lead: -lead.evidence)
@@ -125,10 +128,10 @@ def _expected_of_all(habits: Habits, item: int, suspects: Longs) -> Floats:
 
 
 def _test(
-    habits: Habits, signal: str, ranked: Longs, ends: Longs, item: int, vote: Vote, size: int
+    profiles: Profiles, signal: str, ranked: Longs, ends: Longs, item: int, vote: Vote, size: int
 ) -> Lead:
     """Scan down the suspects for the point where their votes most exceed their habits."""
-    suspects = ranked[: ends[-1]]
+    habits, suspects = profiles.habits, ranked[: ends[-1]]
     hit = habits.mask(habits.voters(item, vote))[suspects]
     rated = habits.mask(habits.column(item)[0])[suspects]
     share = habits.item_share(item, vote, habits.mask(ranked[:size]))
@@ -147,8 +150,12 @@ def _test(
     total, unanimity = float(evidence[best]), 0.0
     if total > FAINTEST:
         unanimity = Group(habits, suspects[:end][rated[:end]]).unanimity(item, vote)
-        if signal == "blind":  # Honest accounts of one length have all rated one popular list.
-            total += Group(habits, accounts).same_length()
-    if signal == "short" and (vote not in habits.extremes or unanimity < needed(10)):
+        total += Group(habits, accounts).same_length(signal == "blind")
+        if signal in TASTE_SIGNALS:
+            # At most 1 in e^x honest accounts reaches a likelihood ratio of e^x.
+            honest = len(profiles.lengths) * np.exp(-profiles.signals[signal][suspects[end - 1]])
+            total += min(float(excess(end, len(profiles.lengths), honest)), MOST_FROM_TASTE)
+    is_odd = vote in habits.extremes and not habits.ratings.scale.is_binary
+    if signal == "short" and not (is_odd and unanimity > needed(1)):
         total = 0  # Newcomers flock to items for honest reasons, so their votes must be odd too.
     return Lead(total, item, vote, accounts, signal, end, float(chance[:end].sum()), unanimity)

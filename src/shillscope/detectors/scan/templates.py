@@ -2,22 +2,19 @@
 
 import numpy as np
 
-from shillscope.core.arrays import Bools
+from shillscope.core.arrays import Bools, Longs
 from shillscope.detectors.scan import wording
-from shillscope.detectors.scan.findings import Finding, targets_of
-from shillscope.detectors.scan.group import Group, Mark
+from shillscope.detectors.scan.findings import Finding, gather
+from shillscope.detectors.scan.group import LARGEST_CLUB, Group, Mark
 from shillscope.detectors.scan.habits import Habits
-from shillscope.detectors.scan.membership import membership
-from shillscope.detectors.scan.profiles import Profiles
+from shillscope.detectors.scan.profiles import ONE_RATING, Profiles
 from shillscope.detectors.scan.search import Lead, find_leads, leads_bar
-from shillscope.detectors.scan.statistics import FEWEST_ACCOUNTS, needed
+from shillscope.detectors.scan.statistics import needed
 from shillscope.detectors.scan.timeline import Timeline
 
 MOST_ROUNDS = 12
 DISTORTING = 0.02
 """Once campaigns hold this share of the ratings, the null model is fitted again without them."""
-LARGEST_CLUB = 15
-"""Items. Accounts that share improbable votes on more are no mere fans."""
 WEAK_LEADS = 6
 """In each round, so many leads below the bar are tried for lockstep on further targets."""
 
@@ -72,35 +69,43 @@ def _follow(
     habits, lead = profiles.habits, leads[0]
     group = Group(habits, lead.accounts)
     is_proof = lead.evidence >= bar and (
-        not group.has_common_taste(lead.item)
+        not Group(habits, _one_of_each_pair(profiles, lead.accounts)).has_common_taste(lead.item)
         or lead.unanimity > needed(habits.ratings.n_items)
-        or (lead.signal == "blind" and group.same_length() > bar)
+        or group.same_length(lead.signal == "blind") > bar
     )
     is_proof = is_proof and _odd_otherwise(profiles, group, lead)
     if not is_proof and len(leads) < 2 and len(_extreme(group)) < 2:
         return None
     marks = [Mark(each.item, each.vote) for each in leads]
     seed = np.unique(np.concatenate([each.accounts for each in leads]))
-    odds = membership(profiles, timeline, seed, marks, taken)
-    accounts = np.flatnonzero(odds > 0)
-    if len(accounts) < FEWEST_ACCOUNTS:
-        return None
-    group = Group(habits, accounts)
     evidence = (
         f"Of the {lead.suspects:,} accounts that most clearly {wording.LOOKS[lead.signal]}, "
         f"{len(lead.accounts):,} {wording.cast(habits, lead.vote, lead.item)}, where their "
         f"other ratings predict {wording.about(lead.expected)}."
     )
-    if not is_proof:
-        if len(_extreme(group)) < 3 or not _made_up(profiles, group, bar):
-            return None
-        evidence += f" They vote in lockstep on {len(_extreme(group))} items."
-    return Finding(accounts, odds[accounts], targets_of(group, marks[0]), evidence)
+    finding = gather(profiles, timeline, seed, marks, taken, evidence)
+    if is_proof or not finding:
+        return finding
+    group = Group(habits, finding.accounts)
+    if len(_extreme(group)) < 3 or not _made_up(profiles, group, bar):
+        return None
+    return finding._replace(
+        evidence=f"{evidence} They vote in lockstep on {len(_extreme(group))} items."
+    )
+
+
+def _one_of_each_pair(profiles: Profiles, accounts: Longs) -> Longs:
+    """A copy meets its source on every item, which is no taste of the whole group."""
+    source, draws = profiles.copies.source, profiles.habits.draws
+    twins = source[accounts]
+    is_pair = np.isin(twins, accounts) & (source[twins] == accounts)
+    is_pair &= profiles.twinned[accounts] > ONE_RATING
+    return accounts[~(is_pair & (draws[accounts] < draws[twins]))]
 
 
 def _odd_otherwise(profiles: Profiles, group: Group, lead: Lead) -> bool:
     """A club's few niche items alone can make its fans look like twins, or blind to popularity."""
-    if lead.signal not in ("blind", "charts", "copied", "twinned"):
+    if lead.signal not in ("blind", "charts", "copied", "echoed", "twinned"):
         return True
     niche = group.niche() | (group.items == lead.item)
     if max(niche.sum(), len(group.marks)) > LARGEST_CLUB:

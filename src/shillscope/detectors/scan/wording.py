@@ -12,6 +12,7 @@ LOOKS = {
     "impersonal": "show no taste and no rating habits of their own",
     "careless": "rate with no regard to what others think of an item",
     "copied": "copy part of another account",
+    "echoed": "repeat the ratings of another account",
     "twinned": "have a near twin",
     "short": "have the fewest ratings",
 }

@@ -1,0 +1,73 @@
+"""Real spammers. Only the half of the users that played no part in development is scored."""
+
+from functools import partial
+
+import numpy as np
+from communities import louvain
+from sklearn.metrics import f1_score, precision_score, recall_score, roc_auc_score
+
+import shillscope as ss
+from shillscope.attacks.planting import shuffle_in
+from shillscope.core.seeds import stream
+from shillscope.detectors.base import Context
+from shillscope.ratings.matrix import Profiles
+from shillscope.ratings.read import read_labels
+from shillscope.ratings.rows import Rows
+
+RATINGS, LABELS = "amazon-spam/profiles.txt", "amazon-spam/labels.txt"
+FOLDS = 5
+
+
+def load(data):
+    """The ratings under new, shuffled ids; the labels; and who is in the scored half."""
+    ratings = ss.read_ratings(data / RATINGS)
+    labels = read_labels(data / LABELS, ratings)
+    scored = stream(0, "amazon halves").permutation(ratings.n_users) >= ratings.n_users // 2
+    shuffled, sources = shuffle_in(ratings, Profiles(Rows.empty()), stream(0, "amazon ids"))
+    return shuffled, labels[sources], scored[sources]
+
+
+def rows(data):
+    ratings, labels, scored = load(data)
+    truth = labels[scored]
+
+    def unaided(detector):
+        detector.check(ratings)
+        found = detector.detect(ratings, Context())
+        flagged = found.flagged[scored]
+        return (
+            f"{roc_auc_score(truth, found.scores[scored]):.2f}; "
+            f"{precision_score(truth, flagged, zero_division=0):.2f}; "
+            f"{recall_score(truth, flagged):.2f}"
+        )
+
+    def aided(make_folds, detector):
+        detector.check(ratings)
+        scores = []
+        for seed in range(3 if detector.name == "scan" else 1):
+            folds, flagged = make_folds(ratings, stream(seed, "folds")), np.zeros(len(labels), bool)
+            for hidden in (folds == fold for fold in range(FOLDS)):
+                context = Context(labels=np.where(hidden, -1, labels), seed=seed)
+                flagged[hidden] = detector.detect(ratings, context).flagged[hidden]
+            scores.append(f1_score(truth, flagged[scored]))
+        return f"{np.mean(scores):.3f} ({min(scores):.3f})"
+
+    yield "No labels: AUC; precision; recall", unaided
+    yield "80% of labels, random folds: F1", partial(aided, random_folds)
+    yield "80% of labels, communities held out: F1", partial(aided, community_folds)
+
+
+def random_folds(ratings, rng):
+    return rng.permutation(ratings.n_users) % FOLDS
+
+
+def community_folds(ratings, rng):
+    """Each community of the co-rating graph goes whole to the smallest fold, largest first."""
+    rated = ratings.sparse(np.ones(len(ratings)))
+    graph = (rated @ rated.T).tolil()
+    graph.setdiag(0)
+    communities = louvain(graph.tocsr(), rng)
+    sizes, folds = np.bincount(communities), np.full(ratings.n_users, FOLDS)
+    for community in np.argsort(-sizes):
+        folds[communities == community] = np.bincount(folds, minlength=FOLDS)[:FOLDS].argmin()
+    return folds
