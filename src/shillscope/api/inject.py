@@ -60,7 +60,8 @@ def inject(ratings: Ratings, **settings: Any) -> Injection:
         raise InputError("One test set has one mask and one disguise. Run inject once for each.")
     plan, _ = resolve(plan, ratings)
     arena = Lab(ratings, plan).arena(0)
-    parts, campaigns = [], []
+    parts: list[Profiles] = []
+    campaigns = []
     for attack, size in product(plan.attacks, plan.attack_sizes):
         count = account_count(size, ratings)
         for target in arena.targets(attack.goal).tolist():

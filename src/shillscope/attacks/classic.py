@@ -1,8 +1,11 @@
 """The random, average, bandwagon, reverse bandwagon and love/hate attacks."""
 
+from typing import ClassVar
+
 import numpy as np
 from pydantic import PositiveInt
 
+from shillscope.attacks.base import Intent
 from shillscope.attacks.builder import Recipe, around_global_mean, around_item_means
 from shillscope.core.arrays import Floats, Indices
 from shillscope.ratings.matrix import Ratings
@@ -31,7 +34,7 @@ class BandwagonAttack(RandomAttack):
     """The random attack, plus top ratings for the most rated liked items."""
 
     name = "bandwagon"
-    intents = ("push",)
+    intents: ClassVar[tuple[Intent, ...]] = ("push",)
 
     selected_items: PositiveInt = 10
 

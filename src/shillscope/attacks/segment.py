@@ -1,10 +1,11 @@
 """The segment attack: tie the target to items that one audience loves."""
 
 import numpy as np
-from pydantic import ConfigDict, PositiveInt
+from pydantic import PositiveInt
 
 from shillscope.attacks.builder import Recipe
 from shillscope.core.arrays import Floats, Indices, Longs, as_indices
+from shillscope.core.settings import Ids
 from shillscope.ratings.matrix import Ratings
 from shillscope.ratings.rows import Rows
 
@@ -12,21 +13,15 @@ from shillscope.ratings.rows import Rows
 class SegmentAttack(Recipe):
     """Top ratings for the segment's items and the target, and bottom ones for the filler."""
 
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
     name = "segment"
     intents = ("push",)
 
-    segment_items: tuple[str, ...] = ()
+    segment_items: Ids = ()
     """By default, the items most often liked together with the target."""
     selected_items: PositiveInt = 5
     """How many to choose when `segment_items` is empty."""
     least_liked: PositiveInt | None = None
     """How many of the items a user in the segment likes. By default, more than half."""
-
-    @property
-    def label(self) -> str:
-        return super().label.replace(str(self.segment_items), "+".join(self.segment_items))
 
     def check(self, ratings: Ratings) -> None:
         super().check(ratings)

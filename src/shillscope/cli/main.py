@@ -2,6 +2,7 @@
 
 import sys
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
@@ -17,8 +18,20 @@ app = typer.Typer(
 )
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(version("shillscope"))
+        raise typer.Exit
+
+
 @app.callback()
-def _overview() -> None:
+def _overview(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
     """Audit a recommender against fake profiles, find the fake accounts, and clean the file.
 
     Example: shillscope audit ratings.csv --out audit

@@ -26,6 +26,20 @@ def parse_share(value: object) -> float:
 Share = Annotated[float, BeforeValidator(parse_share)]
 
 
+def _parse_ids(ids: Any) -> tuple[str, ...]:
+    return tuple(ids.split("+") if isinstance(ids, str) else map(str, ids))
+
+
+Ids = Annotated[tuple[str, ...], BeforeValidator(_parse_ids)]
+"""Ids in a setting. As text they are written `50+172+181`."""
+
+
+def _spell(value: Any) -> str:
+    if isinstance(value, tuple):
+        return "+".join(map(str, value))
+    return value.label if isinstance(value, Component) else str(value)
+
+
 def parse_pairs(text: str) -> dict[str, str]:
     """Read `key=value,key=value`."""
     pairs = {}
@@ -84,7 +98,7 @@ class Component(Settings):
     def label(self) -> str:
         """The name, then each setting that is not the default: `user-knn:k=30`."""
         changed = [
-            f"{key}={value.label if isinstance(value, Component) else value}"
+            f"{key}={_spell(value)}"
             for key, field in type(self).model_fields.items()
             if (value := getattr(self, key)) != field.default and key not in self.unlabelled
         ]

@@ -1,14 +1,12 @@
 """The detector of Williams et al.: a C4.5 tree on WDA and FMTD, taught by simulated attacks."""
 
-from typing import Annotated
-
 import numpy as np
-from pydantic import BeforeValidator, ConfigDict
 
 from shillscope.attacks.segment import SegmentAttack
 from shillscope.core.arrays import Bools, Floats, Longs
 from shillscope.core.errors import InputError
 from shillscope.core.seeds import scramble, stream
+from shillscope.core.settings import Ids
 from shillscope.detectors.agreement import ExtremeVotes
 from shillscope.detectors.attributes import fmtd, wda
 from shillscope.detectors.base import Context, Detection, Detector
@@ -21,15 +19,9 @@ MOST_TRAINING_USERS = 5000
 MOST_SIMULATED_RATINGS = 1_000_000
 """For each filler size."""
 
-Ids = Annotated[
-    tuple[str, ...], BeforeValidator(lambda ids: ids.split("+") if isinstance(ids, str) else ids)
-]
-
 
 class C45(Detector):
     """Finds segment attacks. Each half of the users is scored by a tree grown on the other."""
-
-    model_config = ConfigDict(coerce_numbers_to_str=True)
 
     name = "c45"
 

@@ -20,6 +20,8 @@ _BYTES_A_FAKE_RATING = 200
 _STARS = ("user-knn", "item-knn", "plsa", "k-means", "mf", "popular", "top-rated")
 _LIKES = ("naive-bayes", "user-knn", "item-knn", "mf", "popular", "top-rated")
 _CLICKS = ("implicit-mf", "ease", "popular")
+_EASE_JOINS_UP_TO = 4000
+"""Items. EASE usually outranks the popular chart, which gives the advice a model to name."""
 _ATTACKS = (
     *("random", "average", "bandwagon", "segment", "reverse-bandwagon", "love-hate"),
     "optimized",
@@ -95,9 +97,11 @@ def _recommenders(plan: Plan, ratings: Ratings, notes: list[str]) -> list[Recomm
             recommender.check(ratings)
         chosen = _distinct(plan.recommenders)
     else:
-        names = (
+        names: tuple[str, ...] = (
             _CLICKS if ratings.scale.is_clicks else _LIKES if ratings.scale.is_binary else _STARS
         )
+        if not ratings.scale.is_clicks and ratings.n_items <= _EASE_JOINS_UP_TO:
+            names += ("ease",)
         wanted = ("naive-bayes",) if plan.masks or plan.masked else names
         chosen = _suitable(list(map(RECOMMENDERS.resolve, wanted)), ratings, notes)
     notes.extend(remark for recommender in chosen for remark in recommender.remarks(ratings))
@@ -129,7 +133,7 @@ def _attacks(plan: Plan, ratings: Ratings, notes: list[str]) -> list[Attack]:
 
 
 def _suitable(components: list[C], ratings: Ratings, notes: list[str]) -> list[C]:
-    kept = []
+    kept: list[C] = []
     for component in components:
         try:
             component.check(ratings)

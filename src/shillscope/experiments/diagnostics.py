@@ -39,6 +39,9 @@ def run_diagnostics(arena: Arena, number: int) -> list[Row]:
                 rows.append(_warm_start_error(arena, model))
             if arena.plan.top_n and len(arena.rivals.items) < arena.ratings.n_items:
                 rows.append(_rival_error(arena, model))
+            scale = recommender.prediction_scale(arena.ratings)
+            if scale and scale.is_binary and len(arena.crowd) < arena.ratings.n_users:
+                rows.append(_crowd_error(arena))
         return rows
 
     outcome = attempt(diagnose)
@@ -112,13 +115,22 @@ def _warm_start_error(arena: Arena, model: Model) -> Row:
         ("prediction_shift", "prediction shift"),
         ("hit_ratio_after", "hit ratio"),
     ):
-        known = [(a, b) for w, r in pairs if None not in (a := w.get(metric), b := r.get(metric))]
-        if known:
-            gap, size = np.abs(np.diff(known)).mean(), np.abs(np.array(known)[:, 1]).mean()
+        known = np.array(
+            [[m[metric] for m in pair] for pair in pairs if pair[0].get(metric) is not None]
+        )
+        if len(known):
+            gap, size = np.abs(np.diff(known)).mean(), np.abs(known[:, 1]).mean()
             parts.append(f"{words} is off by {gap:.3f} on average, where a refit gives {size:.3f}")
     return {
         "approximation": model.recommender.approximation,
         "error": f"over {checks} refitted trial{'s' * (checks > 1)}, {'; '.join(parts)}",
+    }
+
+
+def _crowd_error(arena: Arena) -> Row:
+    return {
+        "approximation": f"ratio shift is taken over a sample of {len(arena.crowd):,} users",
+        "error": f"each trial's standard error is at most {100 / len(arena.crowd) ** 0.5:.1f} points",
     }
 
 

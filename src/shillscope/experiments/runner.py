@@ -91,7 +91,7 @@ def _trial_jobs(lab: Lab) -> Iterator[Job]:
 
 def _cost_jobs(lab: Lab, trials: pl.DataFrame, defences: tuple[bool, ...]) -> Iterator[Job]:
     pushes = trials.filter(intent="push", audience="all").filter(pl.col("status") != "skipped")
-    keys = ["mask", "recommender", "target", pl.col("defence").is_not_null()]
+    keys = pl.col("mask", "recommender", "target"), pl.col("defence").is_not_null()
     groups = dict(iter(pushes.group_by(*keys)))
     for number, setup in enumerate(lab.setups):
         arena = lab.arena(number)

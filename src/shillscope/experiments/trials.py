@@ -90,10 +90,9 @@ def run_trials(
 def _screened(arena: Arena, profiles: Profiles | Exception) -> dict[str | None, Any]:
     if arena.plan.defence is None:
         return {}
-    failed = isinstance(profiles, Exception)
-    return {
-        arena.plan.defence.label: profiles if failed else attempt(partial(screen, arena, profiles))
-    }
+    if isinstance(profiles, Exception):
+        return {arena.plan.defence.label: profiles}
+    return {arena.plan.defence.label: attempt(partial(screen, arena, profiles))}
 
 
 def _cell(arena: Arena, attack: Attack, disguise: Disguise | None, target: int) -> Row:

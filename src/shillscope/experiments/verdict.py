@@ -72,7 +72,7 @@ def _dearness(option: Row) -> tuple[float, float, float]:
 
 def _price(option: Row) -> str:
     if option["median"] is None:
-        return f"more than {accounts(option['limit'])}"
+        return f"none found up to {accounts(option['limit'])}"
     return accounts(option["median"])
 
 
@@ -86,15 +86,14 @@ def _model_advice(options: list[Row]) -> list[str]:
     if len(fit) == 1:
         return [
             f"Only {subject(best)} ranks at least as well as the popular chart (nDCG@10 "
-            f"{best['ndcg']:.3f}). Its median cost of attack is {_price(best)}. "
-            "To compare a model of another family, add one such as --recommender ease."
+            f"{best['ndcg']:.3f}). Its median cost of attack: {_price(best)}."
         ]
-    lead = f"{among}, {subject(dearest)} is the dearest to attack: a median of {_price(dearest)}."
+    lead = f"{among}, {subject(dearest)} is the dearest to attack (median: {_price(dearest)})."
     if dearest["ndcg"] >= best["ndcg"]:
         return [f"{lead} It also ranks best (nDCG@10 {best['ndcg']:.3f})."]
     return [
         f"{lead} Its nDCG@10 is {dearest['ndcg']:.3f}, against {best['ndcg']:.3f} for the most "
-        f"accurate, {subject(best)}, whose median cost is {_price(best)}."
+        f"accurate, {subject(best)} (median: {_price(best)})."
     ]
 
 

@@ -19,10 +19,13 @@ class Vocabulary:
     @classmethod
     def of(cls, kind: str, ids: pl.Series) -> "Vocabulary":
         """The distinct ids in natural order (2 before 10), whatever order they came in."""
-        text = pl.col(kind)
-        padded = text.str.replace_all("([0-9]+)", "0" * 20 + "${1}")
-        natural = padded.str.replace_all("0*([0-9]{20})", "${1}")
-        return cls(kind, ids.unique().cast(pl.String).to_frame(kind).sort(natural, text)[kind])
+        text = ids.unique().cast(pl.String).alias(kind)
+        if text.str.contains("^[0-9]{1,18}$").all():
+            natural = text.cast(pl.Int64)
+        else:
+            padded = text.str.replace_all("([0-9]+)", "0" * 20 + "${1}")
+            natural = padded.str.replace_all("0*([0-9]{20})", "${1}")
+        return cls(kind, pl.DataFrame({"key": natural, kind: text}).sort("key", kind)[kind])
 
     def __len__(self) -> int:
         return len(self.ids)

@@ -38,4 +38,4 @@ class NeighbourhoodModel(IncrementalModel):
             scores -= scale.low
             scores *= counts[items] / (counts[items] + doubt)
             scores += scale.low
-        return Grid(predictions, scores, votes.count > 0)
+        return Grid(predictions, scores, votes.voters > 0)

@@ -17,6 +17,7 @@ from shillscope.recommenders.neighbours import NO_PEERS, Holdings, Votes, key_of
 
 _CHUNK_CELLS = 1 << 16
 """Similarities are made, sorted and used in pieces that stay in the processor's cache."""
+_FEW_USERS, _MOST_KEPT_SUMS = 64, 1 << 24
 _NO_SUMS = np.zeros((0, 0, 4))
 
 
@@ -62,24 +63,26 @@ class ItemKNNModel(NeighbourhoodModel):
         key = self.cache_key(users)
         audience = self._audiences.get(key, lambda: self._audience(users))
         n_peers = audience.n_peers
-        if self.injected is None:
-            source = (self.base.rows, self.base.columns, self.base.user_means)
-        else:
+        # A few test users are asked about again and again, so their sums are worth keeping.
+        few = len(users) <= _FEW_USERS and len(items) * n_peers <= _MOST_KEPT_SUMS
+        if kept := few or self.injected is not None:
             cache = self._narrow if len(items) == 1 else self._wide
             sums, before = cache.get((key, items.tobytes()), lambda: self._before(audience, items))
             source = (self.newcomers, self.newcomers_by_item, self.newcomers.means())
+        else:
+            source = (self.base.rows, self.base.columns, self.base.user_means)
         votes = Votes.none(len(items), len(users))
         height = max(1, _CHUNK_CELLS // max(n_peers, 1))
         for first in range(0, len(items), height):
             part = slice(first, first + height)
-            if self.injected is None:
-                keys, earlier = np.zeros((len(items[part]), n_peers), np.int64), _NO_SUMS
-            else:
+            if kept:
                 keys, earlier = before[part].copy(), sums[part]
+            else:
+                keys, earlier = np.zeros((len(items[part]), n_peers), np.int64), _NO_SUMS
             self._update(items[part], source, audience, earlier, False, keys)
             keys.sort(axis=1)
             audience.held.vote(first, keys, NO_PEERS, self.recommender.k, votes)
-        by_user = Votes(votes.total.T, votes.weight.T, votes.count.T)
+        by_user = Votes(votes.total.T, votes.weight.T, votes.voters.T)
         return self.answer(audience.means, by_user, items)
 
     def _audience(self, users: Indices) -> _Audience:
@@ -154,4 +157,4 @@ def _add_raters(
             for part in range(4):
                 added[peer, part] = 0
             usable = (n >= 2) & (xx > flat) & (yy > flat)  # No branch: it would be a coin toss.
-            keys[row, peer] = key_of(usable * xy / math.sqrt(xx * yy + 1e-300), n, peer)
+            keys[row, peer] = key_of(usable * xy / math.sqrt(xx * yy + 1e-300), n, touched[place])

@@ -29,7 +29,7 @@ class Votes(NamedTuple):
 
     total: Floats
     weight: Floats
-    count: Indices
+    voters: Indices
 
     @classmethod
     def none(cls, sources: int, slots: int) -> "Votes":
@@ -37,7 +37,7 @@ class Votes(NamedTuple):
         return cls(np.zeros(shape), np.zeros(shape), np.zeros(shape, np.int32))
 
     def copy(self) -> "Votes":
-        return Votes(self.total.copy(), self.weight.copy(), self.count.copy())
+        return Votes(self.total.copy(), self.weight.copy(), self.voters.copy())
 
     def mean(self) -> Floats:
         """The weighted mean, or 0 where there is no neighbour."""
@@ -82,7 +82,7 @@ class Holdings(NamedTuple):
         self, first: int, keys: Longs, peers: Indices, k: int, votes: Votes, seats: Seats = NO_SEATS
     ) -> None:
         """Fill the votes of sources `first` onward from their sorted `keys`."""
-        vacant = np.empty(votes.count.shape[1] // 64 + 1, np.int64)
+        vacant = np.empty(votes.voters.shape[1] // 64 + 1, np.int64)
         _seat(first, keys, peers, self, k, votes, seats, vacant)
 
 
@@ -126,8 +126,8 @@ def _seat(
     totals, weights, counts = votes
     for row in range(len(keys)):
         source, unfilled = np.uint64(first + row), counts.shape[1]
-        for word in range(len(vacant)):
-            vacant[word] = -1
+        for block in range(len(vacant)):
+            vacant[block] = -1
         for place in range(keys.shape[1]):
             key = keys[row, place]
             if key == 0 or unfilled == 0:
@@ -181,5 +181,5 @@ def displace(
                 leaving = lost * seats.values[source, slot, last[slot]]
                 votes.total[source, slot] += similarity * held.values[entry] - leaving
                 votes.weight[source, slot] += similarity - lost
-                votes.count[source, slot] += seated == 0
+                votes.voters[source, slot] += seated == 0
                 last[slot] -= 1

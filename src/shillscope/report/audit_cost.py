@@ -69,7 +69,7 @@ def _quartiles(rows: pl.DataFrame, systems: list[str]) -> Any:
     unsearched = (
         pl.when(pl.col("already") > 0).then(pl.lit("already in")).otherwise(pl.lit("failed"))
     )
-    unfound = pl.when(_SEARCHED).then(pl.lit(f"over {limit:,}")).otherwise(unsearched)
+    unfound = pl.when(_SEARCHED).then(pl.lit(f"none to {limit:,}")).otherwise(unsearched)
     rows = rows.select(
         "system",
         "q1",
@@ -102,15 +102,15 @@ def _quartiles(rows: pl.DataFrame, systems: list[str]) -> Any:
 def cost_section(cost: pl.DataFrame, plan: Plan) -> Section:
     if cost.is_empty():
         return Section("Cost of an attack", [])
-    over = f"over {cost['limit'][0]:,}"
+    unfound = f"none found up to {cost['limit'][0]:,}"
 
     def table(rows: pl.DataFrame, **first: str) -> Table:
         columns: Columns = {
             "system": "Recommender",
             **first,
-            "q1": Column("Lower quartile", ",.0f", "accounts", over),
-            "median": Column("Median", ",.0f", "accounts", over),
-            "q3": Column("Upper quartile", ",.0f", "accounts", over),
+            "q1": Column("Lower quartile", ",.0f", "accounts", unfound),
+            "median": Column("Median", ",.0f", "accounts", unfound),
+            "q3": Column("Upper quartile", ",.0f", "accounts", unfound),
             "attack": Column("Cheapest attack", hint="most often"),
             "targets": Column("Targets", hint="tried"),
             "found": Column("Pushed in", hint="targets"),
