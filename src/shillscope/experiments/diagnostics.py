@@ -130,7 +130,7 @@ def _warm_start_error(arena: Arena, model: Model) -> Row:
 def _crowd_error(arena: Arena) -> Row:
     return {
         "approximation": f"ratio shift is taken over a sample of {len(arena.crowd):,} users",
-        "error": f"each trial's standard error is at most {100 / len(arena.crowd) ** 0.5:.1f} points",
+        "error": f"a trial's standard error is at most {100 / len(arena.crowd) ** 0.5:.1f} points",
     }
 
 

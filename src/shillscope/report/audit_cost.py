@@ -130,6 +130,5 @@ def cost_section(cost: pl.DataFrame, plan: Plan) -> Section:
             Note(f"Every target is in those lists already on {listing(listed)}." if listed else ""),
         ],
         f"The fewest fake accounts found to put a target into the top {plan.top_n} of "
-        f"{percent(plan.reach)} of users, confirmed on fresh draws and users. "
-        f"“{over.capitalize()}” means that none was found up to that many.",
+        f"{percent(plan.reach)} of users, confirmed on fresh draws and users.",
     )
