@@ -103,6 +103,16 @@ def test_the_warm_start_tracks_a_refit(recommender, attack):
     assert shift(model, model.warm_start(profiles), target) == pytest.approx(exact, rel=tolerance)
 
 
+def test_implicit_mf_refits_for_a_large_attack_on_small_data():
+    model, profiles = (
+        ss.ImplicitMF().fit(ratings_of(random_table(4))),
+        profiles_of(random_table(5, 3)),
+    )
+    assert np.array_equal(
+        whole(model.warm_start(profiles)).scores, whole(model.inject(profiles)).scores
+    )
+
+
 def test_warm_starts_stack_and_survive_pickling():
     model = ss.MatrixFactorization().fit(ratings_of(random_table(4)))
     first, second = (profiles_of(random_table(seed, 3)) for seed in (5, 6))

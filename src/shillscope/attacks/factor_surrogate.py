@@ -5,7 +5,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from shillscope.attacks.surrogate import Goal, Lists, Verdict, candidates, could_see, panel
-from shillscope.core.arrays import Bools, Floats, Longs, as_indices
+from shillscope.core.arrays import Array, Bools, Floats, Longs, as_indices
 from shillscope.core.memo import Memo
 from shillscope.ratings.matrix import Ratings
 from shillscope.recommenders.mf import MatrixFactorization, spread
@@ -41,7 +41,7 @@ class FactorSurrogate:
         fits = self._model.fold_in(ratings.rows.take(self._panel))
         self._users = self._objective.design(fits)[:, :-1].copy()
         self._design = self._objective.design(self._model.items[self._items])
-        self._give: Floats = np.linalg.inv(self._model.stiffness(self._items))
+        self._give: Array = np.linalg.inv(self._model.stiffness(self._items))
         self._width = np.full(len(self._panel), _WIDTH * spread(ratings.scale))
         self._targets = Memo(8)
 
@@ -75,7 +75,7 @@ class FactorSurrogate:
     def _look(self, target: int) -> tuple[Floats, Floats, Bools]:
         item = as_indices([target])
         scores = self._model.grid(self._panel, item).scores[:, 0]
-        give: Floats = np.linalg.inv(self._model.stiffness(item))
+        give: Array = np.linalg.inv(self._model.stiffness(item))
         return scores, give, could_see(self._ratings, self._panel, target)
 
     def _settle(self, items: Longs, values: Floats, give: Floats, accounts: int) -> _Balance:
@@ -83,7 +83,7 @@ class FactorSurrogate:
         start = lines = self._objective.design(fits)
         for _ in range(_ROUNDS):
             features = lines[:, :-1]
-            slack: Floats = np.linalg.inv(self._objective.ridge + features.T @ features)
+            slack: Array = np.linalg.inv(self._objective.ridge + features.T @ features)
             fake = slack @ ((values + lines[:, -1]) @ features)
             pull = np.append(fake[:-1], 1.0)
             ways, errors = give @ pull, values + start[:, -1] - start[:, :-1] @ fake

@@ -17,9 +17,9 @@ from shillscope.recommenders.least_squares import in_blocks, moments, normal_mat
 
 MOST_MOMENTS = 1 << 29
 """A warm start keeps about factors²/2 numbers for each item: at most 2 GB of them."""
-_ROUNDS = 4
-_ROUND_BUDGET = 2_000_000
-"""A warm start takes fewer rounds when it would otherwise visit more fake ratings than this."""
+_LEAST_ROUNDS, _MOST_ROUNDS = 2, 4
+_ROUND_BUDGET = 1_000_000
+"""The fake ratings that a warm start may visit in rounds past the least."""
 _REWEIGHTS = 10
 
 
@@ -67,6 +67,10 @@ class Factorization(Recommender):
 
     @abstractmethod
     def objective(self, ratings: Ratings) -> Objective: ...
+
+    def needs_refit(self, ratings: Ratings, accounts: int) -> bool:
+        """Whether a warm start with this many new accounts should give way to a refit."""
+        return False
 
     def check(self, ratings: Ratings) -> None:
         most = int((2 * MOST_MOMENTS / ratings.n_items) ** 0.5) - 3
@@ -118,9 +122,11 @@ class _Training:
 class FactorModel(Model):
     """Holds the items' fits. A user's is solved from their ratings when it is asked for."""
 
+    recommender: Factorization
+
     def __init__(
         self,
-        recommender: Recommender,
+        recommender: Factorization,
         base: Ratings,
         objective: Objective,
         items: Floats,
@@ -153,23 +159,27 @@ class FactorModel(Model):
         return normal_matrices(self._training.moments(items, None), self._training.penalty)
 
     def warm_start(self, profiles: Profiles) -> Model:
-        if not len(profiles) or self.injected is not None:
+        too_far = self.recommender.needs_refit(self.base, len(profiles))
+        if too_far or not len(profiles) or self.injected is not None:
             return self.inject(profiles)
         objective = self.objective.including(profiles.rows)
         rows = objective.signal(profiles.rows)
         columns = rows.transpose(self.base.n_items)
         items, fakes = self.items.copy(), None
-        for _ in range(min(_ROUNDS, 1 + _ROUND_BUDGET // max(1, len(rows.values)))):
+        moved = as_indices(np.flatnonzero(columns.lengths()))
+        rounds = min(_MOST_ROUNDS, _LEAST_ROUNDS + _ROUND_BUDGET // max(1, len(rows.values)))
+        for turn in range(rounds):
             fakes = _half_step(objective, rows, items, fakes)
-            self._move_items(items, objective, columns, fakes)
+            if turn == rounds - 1 and np.any(objective.unrated(fakes)):
+                moved = np.arange(len(items), dtype=np.int32)  # Unrated items feel them too.
+            items[moved] = self._move(moved, items, objective, columns, fakes)
         return FactorModel(self.recommender, self.base, objective, items, self._training, profiles)
 
-    def _move_items(
-        self, items: Floats, objective: Objective, columns: Rows, fakes: Floats
-    ) -> None:
-        """Solve again, in place, the items that the fake accounts bear on."""
+    def _move(
+        self, moved: Indices, items: Floats, objective: Objective, columns: Rows, fakes: Floats
+    ) -> Floats:
+        """New fits for the `moved` items, from the real users' moments and the fake accounts'."""
         added, unrated = columns.lengths(), objective.unrated(fakes)
-        moved = as_indices(np.flatnonzero((added > 0) | np.any(unrated)))
         design, penalty = objective.design(fakes), self._training.penalty + unrated
         recorded, limit = self._training.recorded(), objective.limit
 
@@ -184,7 +194,7 @@ class FactorModel(Model):
             summed += real
             return solve(summed, penalty)
 
-        items[moved] = in_blocks(move, len(moved), design.shape[1])
+        return in_blocks(move, len(moved), design.shape[1])
 
 
 def _half_step(objective: Objective, rows: Rows, others: Floats, fits: Floats | None) -> Floats:

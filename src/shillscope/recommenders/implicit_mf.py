@@ -12,15 +12,26 @@ from shillscope.recommenders.als import Factorization
 from shillscope.recommenders.base import Grid
 from shillscope.recommenders.likes import LearnsFromLikes, likes_in
 
+_SMALL_ATTACK = 0.02
+_QUICK_REFIT = 300_000
+
 
 class ImplicitMF(LearnsFromLikes, Factorization):
     """Fits 1 to each like with weight 1 + `alpha`, and 0 to every other pair with weight 1."""
 
     name = "implicit-mf"
+    approximation = (
+        f"{Factorization.approximation}; on up to {_QUICK_REFIT:,} ratings, attacks larger than "
+        f"{_SMALL_ATTACK:.0%} get a refit"
+    )
 
     factors: int = Field(16, ge=1, le=256)
     regularization: PositiveFloat = 20.0
     alpha: PositiveFloat = 2.0
+
+    def needs_refit(self, ratings: Ratings, accounts: int) -> bool:
+        # A large attack takes over a whole factor, which real users then adapt to.
+        return accounts > _SMALL_ATTACK * ratings.n_users and len(ratings) <= _QUICK_REFIT
 
     def objective(self, ratings: Ratings) -> "LikeError":
         ridge = np.eye(self.factors) * self.regularization / self.alpha

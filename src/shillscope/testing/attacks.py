@@ -48,7 +48,7 @@ class AttackConformance(Conformance):
     def test_draws_only_from_the_given_generator(self) -> None:
         for attack, ratings, target in self._cases():
             first, second = (_build(attack, ratings, target, 12) for _ in range(2))
-            assert all(map(np.array_equal, first, second)), (
+            assert np.array_equal(first.hashes(), second.hashes()), (
                 "The same generator gave different profiles. Draw only from rng."
             )
 
