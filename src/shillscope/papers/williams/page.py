@@ -103,7 +103,7 @@ def _figure_3a(figure: pl.DataFrame, sweep: pl.DataFrame) -> Section:
             Table(figure, columns, csv="figure-3a.csv"),
             Section("Choosing the filler sizes", [Charts(sweeps)], folded=True),
         ],
-        intro=_NO_VALUES,
+        intro=f"{_NO_VALUES} PLSA is shown at the filler sizes that are best on user kNN.",
     )
 
 
@@ -153,6 +153,6 @@ def _table_1(table: pl.DataFrame) -> Section:
             Table(table, by_filler, title="By filler size", csv="table-1.csv"),
         ],
         intro="Each half of the users is scored by a tree grown on the other half and on attacks "
-        "through the Star Wars films. Its verdicts stand only if the accounts share a target, a "
-        "check that the paper does not make.",
+        "through the Star Wars films. We add one check to the paper's: an account is flagged only "
+        "if it shares a target with other suspects.",
     )
