@@ -16,7 +16,7 @@ class Paper(StrEnum):
 
 
 def command(
-    paper: Annotated[Paper, typer.Argument(metavar="williams|batmaz", help="Which paper.")],
+    paper: Annotated[Paper, typer.Argument(metavar="PAPER", help="Which paper.")],
     data: Annotated[
         Path | None,
         typer.Option(metavar="FOLDER", help="MovieLens 100K. Default: download it, once."),
