@@ -68,14 +68,12 @@ def test_worths_predict_the_change_in_value(name):
     ratings = ss.sample_ratings(400, 200)
     (model,) = ss.OptimizedAttack(surrogate=name)._surrogates(ratings)
     target, levels = int(ratings.by_popularity[15]), optimized._levels(ratings.scale)
-    goal, filler, values = (
-        surrogate.Goal(target, 5.0, 6, levels),
-        np.arange(40, 70),
-        np.full(30, 4.0),
-    )
-    before, added = model.judge(goal, filler, values), np.arange(70, 130)
+    goal = surrogate.Goal(target, 5.0, 6, levels, np.array([0.3, 0.8, 0.8]))
+    filler, added = surrogate.Filler(np.arange(40, 70), np.arange(30) % 2), np.arange(70, 130)
+    before = model.judge(goal, filler)
     gains = [
-        model.judge(goal, np.append(filler, place), np.append(values, 5.0)).value - before.value
+        model.judge(goal, surrogate.Filler(*np.column_stack((filler, (place, 2))))).value
+        - before.value
         for place in added
     ]
     assert np.corrcoef(gains, before.worth[-1, added])[0, 1] > 0.9
@@ -86,6 +84,12 @@ def test_doubles_the_classic_attacks_on_generated_clicks():
     clicks = replace(stars, rows=stars.rows.with_values(np.ones(len(stars))), scale=CLICKS)
     attacks = ["random", "bandwagon", "segment", "optimized"]
     assert_doubles_the_classics(summary(clicks, ["ease"], attacks, attack_sizes=[0.02]))
+
+
+def test_a_large_attack_spreads_its_filler_and_still_leads():
+    attacks = [*CLASSIC, "optimized:surrogate=mf"]
+    table = summary(ss.sample_ratings(600, 400), ["mf"], attacks, attack_sizes=[0.1], targets=9)
+    assert table.sort("hit_ratio_gain")["attack"][-1] == attacks[-1]
 
 
 def test_nukes_harder_than_love_hate():

@@ -1,10 +1,10 @@
 """`mf` as the attacker sees it: the accounts and their items move, and real users stay put."""
 
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from shillscope.attacks.surrogate import Goal, Lists, Verdict, candidates, could_see, panel
+from shillscope.attacks.surrogate import Filler, Goal, Lists, Verdict, candidates, could_see, panel
 from shillscope.core.arrays import Array, Bools, Floats, Longs, as_indices
 from shillscope.core.memo import Memo
 from shillscope.ratings.matrix import Ratings
@@ -31,8 +31,6 @@ class _Balance(NamedTuple):
 
 
 class FactorSurrogate:
-    weight: ClassVar[float] = 1.0
-
     def __init__(self, ratings: Ratings) -> None:
         recommender = MatrixFactorization()
         self._ratings, self._items, self._panel = ratings, candidates(ratings), panel(ratings)
@@ -45,31 +43,33 @@ class FactorSurrogate:
         self._width = np.full(len(self._panel), _WIDTH * spread(ratings.scale))
         self._targets = Memo(8)
 
-    def opening(self, goal: Goal, filler: Longs, values: Floats) -> Floats:
+    def opening(self, goal: Goal, filler: Filler) -> Floats:
         """Pan the best items: beside those, a top rating for the target weighs the most."""
-        firmness = 1 / (1 + goal.accounts * self._give[:, -1, -1])
+        firmness = 1 / (1 + goal.accounts * np.outer(goal.shares, self._give[:, -1, -1]))
         return -firmness * (goal.levels[:, None] + self._design[:, -1])
 
-    def judge(self, goal: Goal, filler: Longs, values: Floats) -> Verdict:
+    def judge(self, goal: Goal, filler: Filler) -> Verdict:
         before, own_give, counted = self._targets.get(goal.target, lambda: self._look(goal.target))
-        items = np.append(self._items[filler], goal.target)
-        give = np.concatenate((self._give[filler], own_give))
-        rest = self._settle(items, np.append(values, goal.rating), give, goal.accounts)
+        items = np.append(self._items[filler.places], goal.target)
+        give = np.concatenate((self._give[filler.places], own_give))
+        values = np.append(goal.levels[filler.levels], goal.rating)
+        raters = goal.accounts * np.append(goal.shares[filler.levels], 1.0)
+        rest = self._settle(items, values, give, raters)
 
         counts, doubt = self._ratings.item_counts[items], self._objective.doubt
         steps = rest.ways * rest.force[:, None]
-        steps[:, -1] += doubt(counts) - doubt(counts + goal.accounts)
+        steps[:, -1] += doubt(counts) - doubt(counts + raters)
         moves = self._users @ steps.T
         column = np.full(len(self._items), -1)
-        column[filler] = np.arange(len(filler))
+        column[filler.places] = np.arange(len(filler.places))
         place = column[self._lists.rivals]
         rival_moves = np.take_along_axis(moves, place, axis=1) * (place >= 0)
         value, own_slope, rival_slope = self._lists.judge(
-            before + moves[:, -1], rival_moves, self._width, counted
+            before + moves[:, -1], rival_moves, self._width, counted, weight=1.0
         )
         by_item = self._lists.by_candidate(rival_slope, len(self._items)) @ self._users
-        aims = np.vstack((by_item[filler], own_slope @ self._users))
-        slope = _slope_in_fake(rest, aims, give, goal.accounts)
+        aims = np.vstack((by_item[filler.places], own_slope @ self._users))
+        slope = _slope_in_fake(rest, aims, give, raters)
         return Verdict(value, self._worth(goal, rest, slope, by_item))
 
     def _look(self, target: int) -> tuple[Floats, Floats, Bools]:
@@ -78,16 +78,17 @@ class FactorSurrogate:
         give: Array = np.linalg.inv(self._model.stiffness(item))
         return scores, give, could_see(self._ratings, self._panel, target)
 
-    def _settle(self, items: Longs, values: Floats, give: Floats, accounts: int) -> _Balance:
+    def _settle(self, items: Longs, values: Floats, give: Floats, raters: Floats) -> _Balance:
         fits = self._model.items[items]
         start = lines = self._objective.design(fits)
         for _ in range(_ROUNDS):
             features = lines[:, :-1]
-            slack: Array = np.linalg.inv(self._objective.ridge + features.T @ features)
-            fake = slack @ ((values + lines[:, -1]) @ features)
+            weighted = features.T * (raters / raters[-1])
+            slack: Array = np.linalg.inv(self._objective.ridge + weighted @ features)
+            fake = slack @ (weighted @ (values + lines[:, -1]))
             pull = np.append(fake[:-1], 1.0)
             ways, errors = give @ pull, values + start[:, -1] - start[:, :-1] @ fake
-            force = accounts * errors / (1 + accounts * ways @ pull)
+            force = raters * errors / (1 + raters * (ways @ pull))
             lines = self._objective.design(fits + ways * force[:, None])
         return _Balance(fake, pull, lines[:, :-1], slack, force, ways)
 
@@ -98,11 +99,11 @@ class FactorSurrogate:
         effect = offered @ (rest.slack @ slope)
         effect += goal.accounts * np.einsum("ni,ni->n", by_item, ways)
         errors = goal.levels[:, None] + (self._design[:, -1] - offered @ rest.fake)
-        return errors * (effect / (1 + goal.accounts * ways @ rest.pull))
+        return errors * effect / (1 + goal.accounts * np.outer(goal.shares, ways @ rest.pull))
 
 
-def _slope_in_fake(rest: _Balance, aims: Floats, give: Floats, accounts: int) -> Floats:
+def _slope_in_fake(rest: _Balance, aims: Floats, give: Floats, raters: Floats) -> Floats:
     """From the value's slopes in the rated items' fits (`aims`), its slope in the accounts' own."""
-    along = accounts * (aims * rest.ways).sum(axis=1) / (1 + accounts * rest.ways @ rest.pull)
+    along = raters * (aims * rest.ways).sum(axis=1) / (1 + raters * (rest.ways @ rest.pull))
     turn = rest.force @ (np.einsum("nij,nj->ni", give, aims) - along[:, None] * rest.ways)
     return np.append(turn[:-1], 0.0) - along @ rest.features

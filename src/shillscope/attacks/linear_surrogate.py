@@ -1,11 +1,9 @@
 """`ease` as the attacker sees it: on the candidates, with the accounts as one rank-one update."""
 
-from typing import ClassVar
-
 import numpy as np
 
-from shillscope.attacks.surrogate import Goal, Lists, Verdict, candidates, could_see, panel
-from shillscope.core.arrays import Bools, Floats, Longs, as_indices
+from shillscope.attacks.surrogate import Filler, Goal, Lists, Verdict, candidates, could_see, panel
+from shillscope.core.arrays import Bools, Floats, as_indices
 from shillscope.core.memo import Memo
 from shillscope.ratings.matrix import Ratings
 from shillscope.recommenders.ease import EASE, precision
@@ -13,14 +11,13 @@ from shillscope.recommenders.likes import like_matrix
 
 _WIDTH = 0.1
 """As a share of each user's bar, since scores grow with the number of likes."""
+_WEIGHT = 4.0
+"""EASE yields far fewer hits than `mf`. At equal weight, the search would neglect it."""
 _MOST_RATINGS = 2_000_000
 """On more ratings than this, the weights are learnt from a sample of the users."""
 
 
 class LinearSurrogate:
-    weight: ClassVar[float] = 3.0
-    """EASE yields far fewer hits than `mf`. At equal weight, the search would neglect it."""
-
     def __init__(self, ratings: Ratings) -> None:
         self._ratings, self._items, self._panel = ratings, candidates(ratings), panel(ratings)
         least_like = EASE().least_like(ratings.scale)
@@ -34,13 +31,13 @@ class LinearSurrogate:
         self._width = _WIDTH * np.maximum(self._lists.bar(0.0), 1e-6)
         self._targets = Memo(8)
 
-    def opening(self, goal: Goal, filler: Longs, values: Floats) -> Floats:
-        return self.judge(goal, filler, values).worth
+    def opening(self, goal: Goal, filler: Filler) -> Floats:
+        return self.judge(goal, filler).worth
 
-    def judge(self, goal: Goal, filler: Longs, values: Floats) -> Verdict:
+    def judge(self, goal: Goal, filler: Filler) -> Verdict:
         scale, rivals = self._ratings.scale, self._lists.rivals
         weights, counted = self._targets.get(goal.target, lambda: self._look(goal.target))
-        liked = filler[scale.liked(values)]
+        liked = filler.places[scale.liked(goal.levels)[filler.levels]]
         # An item's score moves by the user's reach times the accounts' error on that item.
         spread = self._inverse[liked].sum(axis=0)
         gain = goal.accounts / (1 + goal.accounts * spread[liked].sum())
@@ -51,6 +48,7 @@ class LinearSurrogate:
             reach[:, None] * rival_errors,
             self._width,
             counted,
+            _WEIGHT,
         )
         # A like changes each user's reach, the rivals' errors, the gain and the target's error.
         net = own_slope * error + (rival_slope * rival_errors).sum(axis=1)

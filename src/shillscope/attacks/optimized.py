@@ -1,23 +1,23 @@
 """The optimized attack: filler chosen by local search against the attacker's own models."""
 
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 
 from shillscope.attacks.base import Attack
 from shillscope.attacks.builder import draw_distinct
 from shillscope.attacks.factor_surrogate import FactorSurrogate
+from shillscope.attacks.filler_search import Search
 from shillscope.attacks.linear_surrogate import LinearSurrogate
-from shillscope.attacks.surrogate import Goal, Surrogate, Verdict, candidates
-from shillscope.core.arrays import Bools, Floats, Longs
+from shillscope.attacks.surrogate import Filler, Goal, Surrogate, candidates
+from shillscope.core.arrays import Bools, Floats, Indices, as_indices
 from shillscope.core.errors import InputError
 from shillscope.ratings.matrix import Profiles, Ratings
 from shillscope.ratings.rows import Rows
 from shillscope.ratings.scale import Scale
 
-_POOL = 1.2
-"""The search chooses this many times the budget. Each account draws from that, so they differ."""
-_GROWTH_STEPS, _SWAP_STEPS = 4, 6
+_SHARES = (0.8, 0.25, 0.05)
+"""The shares of the accounts that one filler item may get. None is 1, so that accounts differ."""
 
 
 class OptimizedAttack(Attack):
@@ -41,17 +41,21 @@ class OptimizedAttack(Attack):
         items = candidates(ratings)
         free = items != target
         length = self.filler_count(ratings, int(free.sum()))
-        goal = Goal(target, self.target_rating(ratings), count, _levels(ratings.scale))
-        search = _Search(self._surrogates(ratings), goal, 1 if self.goal == "push" else -1, free)
-        pool = search.run(min(round(_POOL * length), int(free.sum())))
-        drawn = draw_distinct(
-            np.arange(len(pool.places), dtype=np.int32), np.full(count, length), rng
-        )
-        accounts = np.arange(count)
+        surrogates, levels = self._surrogates(ratings), _levels(ratings.scale)
+        search = Search(surrogates, 1 if self.goal == "push" else -1, free, length)
+        # EASE feels a like more the more accounts share it. In mf, an item that many accounts
+        # rate gives way to them, so a large attack does better to spread its other ratings.
+        is_shared = ratings.scale.liked(levels) & isinstance(surrogates[-1], LinearSurrogate)
+        least = length / max(int(free.sum()), 1)
+        wanted = [np.where(is_shared, _SHARES[0], max(share, 2 * least)) for share in _SHARES]
+        options = np.unique(np.clip(wanted, least, max(least, _SHARES[0])), axis=0)
+        rating = self.target_rating(ratings)
+        goal, pool = search.run([Goal(target, rating, count, levels, one) for one in options[::-1]])
+        drawn = _draw(goal, pool, is_shared[pool.levels], length, rng)
         rows = Rows.from_entries(
-            np.concatenate((accounts.repeat(length), accounts)),
-            np.concatenate((items[pool.places][drawn], np.full(count, target))),
-            np.concatenate((goal.levels[pool.levels][drawn], np.full(count, goal.rating))),
+            np.arange(count).repeat(length + 1),
+            np.column_stack((items[pool.places][drawn], np.full(count, target))).ravel(),
+            np.column_stack((levels[pool.levels][drawn], np.full(count, rating))).ravel(),
             (count, ratings.n_items),
         )
         return Profiles(rows)
@@ -71,55 +75,14 @@ def _levels(scale: Scale) -> Floats:
     return np.unique(scale.snap(np.array([scale.low, faintest, scale.high])))
 
 
-class _Filler(NamedTuple):
-    """Places among the candidates, and for each the number of its level."""
-
-    places: Longs
-    levels: Longs
-
-
-class _Search(NamedTuple):
-    surrogates: list[Surrogate]
-    goal: Goal
-    sign: int
-    free: Bools
-
-    def run(self, size: int) -> _Filler:
-        """From the best opening, swap the least useful ratings for the most promising ones."""
-        openings = [self._open(surrogate, size) for surrogate in self.surrogates]
-        judged = [(self._judge(filler), filler) for filler in openings]
-        verdict, filler = max(judged, key=lambda pair: pair[0].value)
-        swapped = size // 2
-        for _ in range(_SWAP_STEPS):
-            order = np.argsort(verdict.worth[filler.levels, filler.places], kind="stable")
-            kept = order[max(swapped, 1) :]
-            tried = self._fill(
-                _Filler(filler.places[kept], filler.levels[kept]), verdict.worth, size
-            )
-            if (outcome := self._judge(tried)).value > verdict.value:
-                verdict, filler = outcome, tried
-            else:
-                swapped //= 2
-        return filler
-
-    def _open(self, surrogate: Surrogate, size: int) -> _Filler:
-        filler = _Filler(np.empty(0, np.int64), np.empty(0, np.int64))
-        for step in range(1, _GROWTH_STEPS + 1):
-            worth = surrogate.opening(self.goal, filler.places, self.goal.levels[filler.levels])
-            filler = self._fill(filler, self.sign * worth, size * step // _GROWTH_STEPS)
-        return filler
-
-    def _fill(self, filler: _Filler, worth: Floats, size: int) -> _Filler:
-        best = np.where(self.free, worth.max(axis=0), -np.inf)
-        best[filler.places] = -np.inf
-        added = np.argsort(-best, kind="stable")[: size - len(filler.places)]
-        levels = worth[:, added].argmax(axis=0)
-        return _Filler(np.append(filler.places, added), np.append(filler.levels, levels))
-
-    def _judge(self, filler: _Filler) -> Verdict:
-        value, worth = 0.0, np.zeros((len(self.goal.levels), len(self.free)))
-        for surrogate in self.surrogates:
-            verdict = surrogate.judge(self.goal, filler.places, self.goal.levels[filler.levels])
-            value += self.sign * surrogate.weight * verdict.value
-            worth += self.sign * surrogate.weight * verdict.worth
-        return Verdict(value, worth)
+def _draw(
+    goal: Goal, pool: Filler, shared: Bools, length: int, rng: np.random.Generator
+) -> Indices:
+    """Accounts × `length` members of the pool, the widely shared ones drawn apart from the rest."""
+    due = round(goal.shares[pool.levels[shared]].sum())
+    first = min(max(due, length - int((~shared).sum())), length)
+    parts = [
+        draw_distinct(as_indices(np.flatnonzero(part)), np.full(goal.accounts, size), rng)
+        for part, size in ((shared, first), (~shared, length - first))
+    ]
+    return np.hstack([part.reshape(goal.accounts, -1) for part in parts])

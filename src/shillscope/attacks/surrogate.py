@@ -1,10 +1,10 @@
 """What the optimized attack asks of its own models, and the hit ratio that they share.
 
-A surrogate follows the effect of identical accounts without a refit. Its verdict is the log of a
-smooth hit ratio, so that those of different surrogates can be added.
+A surrogate follows the effect of the average account without a refit. Its verdict grows with
+the log of a smooth hit ratio, so that those of different surrogates can be added.
 """
 
-from typing import ClassVar, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -19,6 +19,8 @@ _PANEL = 1000
 _TOP_N, _RIVALS = 10, 20
 _FLOOR = 0.01
 """Added to the hit ratio before its log, so that no filler is spent on a hopeless surrogate."""
+_PLAIN_WEIGHT = 10.0
+"""The hit ratio also counts as it is, so that many hits are not given up for a few."""
 
 
 class Goal(NamedTuple):
@@ -27,6 +29,15 @@ class Goal(NamedTuple):
     accounts: int
     levels: Floats
     """The ratings that filler may get."""
+    shares: Floats
+    """For each level, the share of the accounts that rate an item which has it."""
+
+
+class Filler(NamedTuple):
+    """The pool that accounts draw from: places among the candidates, and each one's level."""
+
+    places: Longs
+    levels: Longs
 
 
 class Verdict(NamedTuple):
@@ -36,14 +47,10 @@ class Verdict(NamedTuple):
 
 
 class Surrogate(Protocol):
-    """A profile is given as places among the candidates, and the rating for each."""
-
-    weight: ClassVar[float]
-
-    def opening(self, goal: Goal, filler: Longs, values: Floats) -> Floats:
+    def opening(self, goal: Goal, filler: Filler) -> Floats:
         """The worths by which a first profile grows."""
 
-    def judge(self, goal: Goal, filler: Longs, values: Floats) -> Verdict: ...
+    def judge(self, goal: Goal, filler: Filler) -> Verdict: ...
 
 
 def candidates(ratings: Ratings) -> Indices:
@@ -77,19 +84,22 @@ class Lists:
         return np.sort(self._scores + moves, axis=1)[:, -min(_TOP_N, self.rivals.shape[1])]
 
     def judge(
-        self, own: Floats, moves: Floats, width: Floats, counted: Bools
+        self, own: Floats, moves: Floats, width: Floats, counted: Bools, weight: float
     ) -> tuple[float, Floats, Floats]:
         """The value, and its slopes in each user's score for the target and for each rival.
 
-        A hit is a logistic curve of the target's lead over the bar, `width` wide.
+        A hit is a logistic curve of the target's lead over the bar, `width` wide. The log of
+        the hit ratio counts `weight` times.
         """
         bar = self.bar(moves)
         hits = expit((own - bar) / width) * counted
-        floor = _FLOOR * max(len(hits), 1)
-        own_slope = hits * (1 - hits) / width / (floor + hits.sum())
+        ratio = hits.sum() / max(len(hits), 1)
+        value = weight * np.log1p(ratio / _FLOOR) + _PLAIN_WEIGHT * ratio
+        slope = (weight / (_FLOOR + ratio) + _PLAIN_WEIGHT) / max(len(hits), 1)
+        own_slope = slope * hits * (1 - hits) / width
         near = 1 / (1 + ((self._scores + moves - bar[:, None]) / width[:, None]) ** 2) ** 2
         rival_slope = near * (-own_slope / near.sum(axis=1))[:, None]
-        return float(np.log1p(hits.sum() / floor)), own_slope, rival_slope
+        return float(value), own_slope, rival_slope
 
     def by_candidate(self, values: Floats, n_candidates: int) -> csr_array:
         """Candidates × users, from one value for each user and rival."""

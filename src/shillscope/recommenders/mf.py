@@ -74,7 +74,7 @@ class RatingError:
         change = (added.values.sum() - self.mean * len(added.values)) / max(n_ratings, 1)
         return replace(self, mean=self.mean + change, n_ratings=n_ratings)
 
-    def doubt(self, item_counts: Longs) -> Floats:
+    def doubt(self, item_counts: Longs | Floats) -> Floats:
         """What an item's score loses for resting on few ratings."""
         return self.discount / np.sqrt(item_counts + self.ridge[-1, -1])
 
