@@ -9,7 +9,7 @@ from shillscope.detectors.base import Alert, Campaign, Context, Detection, Detec
 from shillscope.detectors.scan import learning
 from shillscope.detectors.scan.bursts import find_bursts
 from shillscope.detectors.scan.crowds import find_crowds
-from shillscope.detectors.scan.findings import Finding, intent_of
+from shillscope.detectors.scan.findings import Finding, intent_of, merged
 from shillscope.detectors.scan.group import Group
 from shillscope.detectors.scan.habits import Habits
 from shillscope.detectors.scan.pileups import find_pileups
@@ -93,6 +93,7 @@ class _Case:
         if guiding:
             cleared |= self.members()
             self.findings += learning.follow_known(profiles, timeline, labels, cleared)
+        self.findings = merged(self.findings)
 
     def learn(self, seed: int) -> None:
         self.odds = learning.classify(self.profiles, self.scores(), self.labels, seed)

@@ -32,10 +32,29 @@ def gather(
     """The whole campaign around the `seed` accounts, unless too few of it remain."""
     odds = membership(profiles, timeline, seed, marks, excluded)
     accounts = np.flatnonzero(odds > 0)
+    if len(accounts) > 1.5 * len(seed):
+        grown = Group(profiles.habits, accounts)
+        if grown.has_common_taste([mark.item for mark in (*marks, *grown.extreme_marks)]):
+            # It has spread into the target's real audience. Keep those as sure as the seed.
+            accounts = accounts[np.isin(accounts, seed) | (odds[accounts] > np.median(odds[seed]))]
     if len(accounts) < FEWEST_ACCOUNTS:
         return None
     targets = _targets(Group(profiles.habits, accounts), marks[0])
     return Finding(accounts, odds[accounts], targets, evidence) if targets else None
+
+
+def merged(findings: list[Finding]) -> list[Finding]:
+    """Findings with one main target and intent are parts of one campaign."""
+    wholes: dict[tuple[int, Intent | None], Finding] = {}
+    for part in findings:
+        key = part.targets[0].item, part.targets[0].vote.intent
+        if whole := wholes.get(key):
+            accounts = np.append(whole.accounts, part.accounts)
+            order, odds = np.argsort(accounts), np.append(whole.odds, part.odds)
+            targets = {mark.item: mark for mark in (*whole.targets, *part.targets)}
+            part = Finding(accounts[order], odds[order], list(targets.values()), whole.evidence)
+        wholes[key] = part
+    return list(wholes.values())
 
 
 def _targets(group: Group, lead: Mark) -> list[Mark]:

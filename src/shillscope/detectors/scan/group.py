@@ -46,19 +46,29 @@ class Group:
         return np.bincount(self.places[vote.cast(self.rows.values)], minlength=len(self.items))
 
     @cached_property
+    def to_rate(self) -> Floats:
+        """An account's chance to rate each item, from the group's other ratings in its band."""
+        habits = self.habits
+        bands = habits.bands[self.items]
+        peers = np.bincount(bands, self.rated)[bands] - self.rated
+        peers += len(self.places) / len(habits.ratings) * self.counts
+        return np.minimum(peers * self.counts / habits.band_totals[bands] / len(self.accounts), 1)
+
+    @cached_property
     def marks(self) -> list[Mark]:
         """The shared votes that chance would not bring about on any one item."""
         bar = np.log(self.habits.ratings.n_items) + 1
         return [mark for mark in self.shared if mark.evidence > bar]
 
+    @property
+    def extreme_marks(self) -> list[Mark]:
+        return [mark for mark in self.marks if mark.vote == self.habits.narrowest(mark.vote)]
+
     @cached_property
     def shared(self) -> list[Mark]:
         """Votes on which the accounts agree, least probable first, and one at most for an item."""
         habits, size = self.habits, len(self.accounts)
-        bands = habits.bands[self.items]
-        peers = np.bincount(bands, self.rated)[bands] - self.rated
-        peers += len(self.places) / len(habits.ratings) * self.counts
-        to_rate = np.minimum(peers * self.counts / habits.band_totals[bands] / size, 1)
+        to_rate = self.to_rate
         marks = []
         for vote in habits.votes:
             hits, chance = self.hits(vote), to_rate
@@ -89,14 +99,14 @@ class Group:
         weight = min(self.counts[place] - rated, MOST_OTHERS) + PRIOR_RATINGS
         return predictive_excess(hits, rated, self.share_among_others(vote)[place], weight)
 
-    def has_common_taste(self, target: int) -> bool:
+    def has_common_taste(self, targets: list[int]) -> bool:
         """Whether the accounts keep meeting on other items, as a community does and filler not.
 
         A few items that all of them rate are an attack's selected items, and are left out.
         """
         everywhere = self.rated >= 0.8 * len(self.accounts)
         aside = everywhere if self.rated[everywhere].sum() < len(self.places) / 2 else False
-        kept = (self.items != target) & ~np.asarray(aside)
+        kept = ~np.isin(self.items, targets) & ~np.asarray(aside)
         habits, counts = self.habits, self.habits.ratings.item_counts
         free = counts.astype(float)
         free[self.items[~kept]] = 0
@@ -111,31 +121,15 @@ class Group:
         met = float(self.rated[kept] @ (self.rated[kept] - 1)) / 2
         return met > COMMON_TASTE * expected + 2 * np.sqrt(expected) + 1
 
-    def niche(self) -> Bools:
-        """Which items most of the accounts rated, though the typical rating goes to bigger ones."""
-        counts = self.habits.ratings.item_counts
-        typical = counts @ counts / counts.sum()
-        return (self.rated > 0.6 * len(self.accounts)) & (self.counts - self.rated < typical / 2)
+    def niche(self, share: float) -> Bools:
+        """The items that this share of the accounts rated, far more than popularity explains."""
+        size = len(self.accounts)
+        outside = (self.counts - self.rated) / max(self.habits.ratings.n_users - size, 1)
+        surprise = excess(self.rated, size, size * np.maximum(self.to_rate, outside))
+        return (self.rated >= share * size) & (surprise > 5) & (outside < 0.25)
 
     def rarity(self, chosen: Bools) -> Floats:
         """For each account, minus the log of the chance of its ratings of the chosen items."""
         lengths = self.rows.lengths()[self.rows.owners()]
         chance = -np.expm1(-lengths * self.counts[self.places] / len(self.habits.ratings))
         return self.rows.sums((1 - np.log(chance)) * chosen[self.places])  # 1 is for the value.
-
-    def same_length(self, is_blind: bool) -> float:
-        """Evidence that more of the accounts have one exact length than others near it do.
-
-        Honest accounts of one length have rated one list, which is popular or else the same.
-        """
-        lengths = self.habits.ratings.user_counts
-        own, counts = np.unique(lengths[self.accounts], return_counts=True)
-        length, same, size = own[counts.argmax()], int(counts.max()), len(self.accounts)
-        if 2 * same < size or length < 20:
-            return 0.0
-        if not is_blind and (len(self.items) < 1.1 * length or self.niche().sum() <= LARGEST_CLUB):
-            return 0.0
-        others = np.delete(lengths, self.accounts)
-        near = ((others >= length / 1.5) & (others <= length * 1.5)).sum()
-        chance = ((others == length).sum() + 1) / (near + 20)
-        return float(excess(same - 1, size - 1, (size - 1) * chance))

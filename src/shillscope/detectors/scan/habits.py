@@ -13,6 +13,8 @@ from shillscope.ratings.matrix import Ratings
 
 PRIOR_RATINGS = 4.0
 """An account's or item's share of some vote is shrunk as if by so many ordinary ratings."""
+IMPOSED = 0.7
+"""An item that more than this share of the accounts rated was nobody's choice."""
 
 
 class Vote(NamedTuple):
@@ -44,7 +46,7 @@ class Habits:
     """Each account's length, liking for popular or obscure items, and use of the scale's ends."""
 
     def __init__(self, ratings: Ratings, masked: bool) -> None:
-        self.ratings = ratings
+        self.ratings, self.masked = ratings, masked
         self.votes = votes_of(ratings, masked)
         self.extremes = [
             vote for vote in self.votes if vote.intent and vote == self.narrowest(vote)
@@ -80,7 +82,15 @@ class Habits:
         return scramble(rows.sums(scramble(fame ^ (rows.values + 0.0).view(np.uint64))))
 
     def without(self, users: Bools) -> "Habits":
-        return Habits(self.ratings.without_users(users), masked=self.votes[0].intent is None)
+        return Habits(self.ratings.without_users(users), self.masked)
+
+    def chosen_freely(self) -> "Habits":
+        """Without the few items that nearly everyone rates, such as a list shown at sign-up."""
+        ratings = self.ratings
+        imposed = ratings.item_counts > IMPOSED * np.count_nonzero(ratings.user_counts)
+        if not 0 < 2 * imposed.sum() < np.count_nonzero(ratings.item_counts):
+            return self
+        return Habits(ratings.keep(~imposed[ratings.rows.indices]), self.masked)
 
     def sample(self, rate: float) -> Bools:
         """About this share of the accounts."""

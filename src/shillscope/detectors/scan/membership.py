@@ -14,7 +14,8 @@ ROUNDS = 8
 BACKGROUND = 3000
 """About so many accounts stand in for all who cast none of the campaign's votes."""
 MOST_MARKS = 25
-RIDGE = 0.5
+RIDGE = 0.25
+FURTHER_VOTES = 0.5
 
 
 def membership(
@@ -45,7 +46,10 @@ def membership(
         )
         weights = np.where(voted[pool], 1.0, 1 / rate)
         total = features @ logistic(features, belief, weights, RIDGE)
-        total += sum(_vote_ratio(habits, shared, pool, members) for shared in marks)
+        votes = np.array([_vote_ratio(habits, shared, pool, members) for shared in marks])
+        # People who love one of the items often love the others, so those count for less.
+        strongest = votes.max(axis=0)
+        total += strongest + FURTHER_VOTES * (votes.sum(axis=0) - strongest)
         total -= np.log(DOUBT)  # Or honest voters, once taken in, would vouch for one another.
         if timeline:
             total += timeline.ratio(known[0].item, members)[pool]

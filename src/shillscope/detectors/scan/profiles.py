@@ -4,7 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from shillscope.core.arrays import Floats
+from shillscope.core.arrays import Array, Floats, Longs
+from shillscope.detectors.scan.choice import Choice, choice
 from shillscope.detectors.scan.copies import SHORTEST, copies
 from shillscope.detectors.scan.habits import PRIOR_RATINGS, Habits
 from shillscope.detectors.scan.statistics import spread_ratio
@@ -22,13 +23,14 @@ class Profiles:
     def __init__(self, habits: Habits) -> None:
         self.habits, self.ratings = habits, habits.ratings
         self.lengths = np.maximum(self.ratings.user_counts, 1)
-        (self.tasteless, self.coherence), (self.tasteless_filler, _) = taste(habits)
-        self.copies = copies(habits)
-        self.twinned = np.where(self.copies.shared > CLOSE * self.lengths, self.copies.ratio, 0)
+        self.free = free = habits.chosen_freely()
+        self.blind, self.charts, self.fame, self.fame_spread = choice(free, free.band_counts)
+        (self.tasteless, self.coherence), (self.tasteless_filler, _) = taste(free)
+        self.copies, chosen = copies(free), free.ratings.user_counts
+        self.twinned = np.where(self.copies.shared > CLOSE * chosen, self.copies.ratio, 0)
         # Of two twins, the clearly longer one is more likely the original.
-        is_original = self.lengths > 1.1 * self.lengths[self.copies.source] + 1
+        is_original = chosen > 1.1 * chosen[self.copies.source] + 1
         self.copied = np.where(is_original, np.minimum(self.copies.ratio, 0), self.copies.ratio)
-        self._measure_choice()
         self._measure_values()
 
     @cached_property
@@ -46,13 +48,22 @@ class Profiles:
                 "echoed": (self.copies.agreement, ONE_RATING),
                 "filler": (self.tasteless_filler, 0.5),
                 "impersonal": (self.impersonal + self.tasteless, 1.0),
-                "careless": (self.careless + self.tasteless, 2.0),
+                "careless": (self.careless + self.tasteless, ONE_RATING),
             }
+        judged = self.free.ratings.user_counts >= SHORTEST
         signals = {
-            name: np.where((ratio > floor) & (self.lengths >= SHORTEST), ratio, 0)
+            name: np.where((ratio > floor) & judged, ratio, 0)
             for name, (ratio, floor) in ratios.items()
         }
         return signals | {"short": -np.log(self.lengths)}
+
+    def choice_without(self, accounts: Longs, items: Array) -> Choice:
+        """How these accounts' choice looks once some items are left out."""
+        rows, bands = self.free.ratings.rows.take(accounts), self.free.bands
+        counts = self.free.band_counts[:, accounts]
+        left_out = np.isin(rows.indices, items)
+        np.subtract.at(counts, (bands[rows.indices[left_out]], rows.owners()[left_out]), 1)
+        return choice(self.free, counts)
 
     @cached_property
     def oddness(self) -> Floats:
@@ -91,26 +102,6 @@ class Profiles:
             self.careless,
         ]
         return np.arcsinh(np.column_stack(ratios) / 2)
-
-    def _measure_choice(self) -> None:
-        """Blind choice is uniform over all items; choice from the charts, over the most rated."""
-        habits = self.habits
-        counts, sizes = habits.band_counts, habits.band_sizes
-        log_fame = np.log(np.maximum(habits.band_totals, 1) / np.maximum(sizes, 1))
-        total = log_fame @ counts
-        self.fame = total / self.lengths
-        squares = log_fame**2 @ counts / self.lengths
-        self.fame_spread = np.sqrt(np.maximum(squares - self.fame**2, 0))
-        by_popularity = total - self.lengths * np.log(len(self.ratings))
-        above = np.cumsum(sizes[::-1])[::-1]
-        self.blind = -self.lengths * np.log(above[1]) - by_popularity
-        self.charts = self.blind.copy()
-        outside = np.zeros(len(total))
-        for band in range(2, len(sizes)):
-            outside += counts[band - 1]
-            inside = (self.lengths - outside) * np.log(0.98 / above[band])
-            ratio = inside + outside * np.log(0.02 / above[1]) - by_popularity
-            np.maximum(self.charts, ratio, out=self.charts)
 
     def _measure_values(self) -> None:
         """Compare each rating with the mean that the item's other raters gave."""

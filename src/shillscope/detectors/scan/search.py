@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shillscope.core.arrays import Array, Bools, Floats, Longs
-from shillscope.detectors.scan.group import Group
+from shillscope.detectors.scan.group import LARGEST_CLUB, Group
 from shillscope.detectors.scan.habits import PRIOR_RATINGS, Habits, Vote
 from shillscope.detectors.scan.profiles import Profiles
 from shillscope.detectors.scan.statistics import (
@@ -150,12 +150,30 @@ def _test(
     total, unanimity = float(evidence[best]), 0.0
     if total > FAINTEST:
         unanimity = Group(habits, suspects[:end][rated[:end]]).unanimity(item, vote)
-        total += Group(habits, accounts).same_length(signal == "blind")
+        total += same_length(Group(habits, accounts), signal)
         if signal in TASTE_SIGNALS:
             # At most 1 in e^x honest accounts reaches a likelihood ratio of e^x.
             honest = len(profiles.lengths) * np.exp(-profiles.signals[signal][suspects[end - 1]])
             total += min(float(excess(end, len(profiles.lengths), honest)), MOST_FROM_TASTE)
     is_odd = vote in habits.extremes and not habits.ratings.scale.is_binary
-    if signal == "short" and not (is_odd and unanimity > needed(1)):
+    if signal == "short" and not (is_odd and unanimity > needed(1) and len(accounts) > 7):
         total = 0  # Newcomers flock to items for honest reasons, so their votes must be odd too.
     return Lead(total, item, vote, accounts, signal, end, float(chance[:end].sum()), unanimity)
+
+
+def same_length(group: Group, signal: str) -> float:
+    """Evidence that more of the accounts have one exact length than others near it do.
+
+    Honest accounts of one length have met a cap or rated one list. They are neither blind to
+    popularity nor agreed on their ratings, nor do they each draw from one pool of niche items.
+    """
+    lengths = group.habits.ratings.user_counts
+    own, counts = np.unique(lengths[group.accounts], return_counts=True)
+    length, same, size = own[counts.argmax()], int(counts.max()), len(group.accounts)
+    is_pool = len(group.items) > 1.1 * length and group.niche(0.6).sum() > LARGEST_CLUB
+    if 2 * same < size or length < 20 or not (is_pool or signal in ("blind", "echoed")):
+        return 0.0
+    others = np.delete(lengths, group.accounts)
+    near = ((others >= length / 1.5) & (others <= length * 1.5)).sum()
+    chance = ((others == length).sum() + 1) / (near + 20)
+    return float(excess(same - 1, size - 1, (size - 1) * chance))
