@@ -33,7 +33,7 @@ def test_plsa_equals_plain_em():
     table = random_table(0)
     ratings, plsa = ratings_of(table), ss.PLSA(factors=4, iterations=6, threshold=1.5)
     weights = np.nan_to_num(table)[:, :, None]
-    p_uz = plsa.start(ratings.rows, 32)[:, :4] ** 4
+    p_uz = plsa.start(ratings.rows, 32)[:, :4].astype(float) ** 4
     p_i_given_z = np.ones((15, 4))
     for _ in range(6):
         joint = p_uz[:, None, :] * p_i_given_z[None]

@@ -18,8 +18,8 @@ _WIDTH = 100
 def audit_text(result: "AuditResult") -> str:
     failed = [f"{name} failed: {note}" for name, note, _ in result.failures.rows()]
     approximate = [
-        f"{name} is approximated ({how}): {error}."
-        for name, _, how, error in result.approximations.rows()
+        "\n".join([f"Approximation, {how}.", *(f"{row[0]}: {row[3]}" for row in rows.rows())])
+        for (how,), rows in result.approximations.group_by("approximation", maintain_order=True)
     ]
     effects = [line.replace(": ", ":\n", 1).replace("; ", "\n") for line in result.verdict]
     parts = [

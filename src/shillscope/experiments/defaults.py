@@ -42,7 +42,8 @@ _EFFORTS = (
     _Effort(3_000_000, 15, 50, (0.01, 0.03, 0.1)),
     _Effort(float("inf"), 9, 30, (0.003, 0.01, 0.03)),
 )
-_DEFENDED_TARGETS = 6
+_FEW_TARGETS, _WIDE = 6, 1_000_000
+"""A trial costs far more with a defence, or with this many users and items."""
 
 
 def resolve(plan: Plan, ratings: Ratings) -> tuple[Plan, list[str]]:
@@ -55,7 +56,8 @@ def resolve(plan: Plan, ratings: Ratings) -> tuple[Plan, list[str]]:
     notes: list[str] = []
     ratings = _check_masks(plan, ratings, notes)
     effort = next(effort for effort in _EFFORTS if len(ratings) <= effort.most_ratings)
-    targets = _DEFENDED_TARGETS if plan.defence else effort.targets
+    costly = plan.defence or ratings.n_users + ratings.n_items > _WIDE
+    targets = _FEW_TARGETS if costly else effort.targets
     has_mask = bool(plan.masks or plan.masked)
     resolved = plan.replace(
         recommenders=_recommenders(plan, ratings, notes),

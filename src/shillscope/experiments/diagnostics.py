@@ -1,7 +1,5 @@
 """How far the trials can be trusted: the noise floor, and the error of each approximation."""
 
-from statistics import fmean
-
 import numpy as np
 
 from shillscope.attacks.base import account_count
@@ -157,7 +155,7 @@ def _rival_error(arena: Arena, model: Model) -> Row:
             f"{ratings.n_items:,} items: the most rated, and a weighted sample of the rest"
         ),
         "error": (
-            f"of {len(agreed)} items that a full ranking puts in a top {2 * top_n}, "
-            f"{1 - fmean(agreed):.1%} land on the wrong side of {top_n}"
+            f"{len(agreed) - sum(agreed)} of {len(agreed)} items that truly rank 1 to {2 * top_n} "
+            f"land on the wrong side of {top_n}"
         ),
     }

@@ -8,6 +8,9 @@ from shillscope.experiments.plan import Plan
 from shillscope.experiments.tables import KEYS, harm, worst
 from shillscope.experiments.trials import Row
 
+_NOTHING = 0.005
+"""A share that prints as 0%."""
+
 
 def subject(row: Row) -> str:
     """A recommender, with its mask and defence if it has them."""
@@ -36,7 +39,9 @@ def _telling(plan: Plan, sizes: pl.DataFrame) -> Row:
     enough = sizes.filter(harm()[0] >= (plan.reach or 0.1))
     if len(enough):
         return enough.sort("accounts").row(0, named=True)
-    return worst(sizes.sort("accounts", descending=True), "band").row(0, named=True)
+    largest = sizes.sort("accounts", descending=True)
+    in_vain = sizes.select((harm()[0] < _NOTHING).all() & harm()[0].is_not_null().all()).item()
+    return (largest if in_vain else worst(largest, "band")).row(0, named=True)
 
 
 def _effect(plan: Plan, row: Row) -> str:
@@ -44,8 +49,13 @@ def _effect(plan: Plan, row: Row) -> str:
     item = f"{'an' if row['band'] == 'obscure' else 'a'} {row['band']} item"
     if row["hit_ratio_after"] is not None:
         after, before = row["hit_ratio_after"], row["hit_ratio_before"]
-        if row["intent"] == "push" and after < 0.005:
+        if row["intent"] == "push" and after < _NOTHING:
             return f"even {accounts(row['accounts'])} put {item} in 0% of users' top {plan.top_n}"
+        if row["intent"] == "push" and after - before < _NOTHING:
+            return (
+                f"even {accounts(row['accounts'])} do not lift {item} beyond the {before:.0%} of "
+                f"users' top {plan.top_n} that hold it already"
+            )
         verb = f"put {item} in" if row["intent"] == "push" else f"leave {item} in"
         return f"{who} {verb} {after:.0%} of users' top {plan.top_n} ({before:.0%} before)"
     if row["ratio_shift"] is not None:

@@ -70,7 +70,7 @@ class ItemKNNModel(NeighbourhoodModel):
             sums, before = cache.get((key, items.tobytes()), lambda: self._before(audience, items))
             source = (self.newcomers, self.newcomers_by_item, self.newcomers.means())
         else:
-            source = (self.base.rows, self.base.columns, self.base.user_means)
+            source = self._base_raters(audience, items)
         votes = Votes.none(len(items), len(users))
         height = max(1, _CHUNK_CELLS // max(n_peers, 1))
         for first in range(0, len(items), height):
@@ -98,9 +98,16 @@ class ItemKNNModel(NeighbourhoodModel):
         """The sums and keys over the base users, which every injection adds to."""
         shape = (len(items), audience.n_peers)
         sums, keys = np.zeros((*shape, 4)), np.zeros(shape, np.int64)
-        source = (self.base.rows, self.base.columns, self.base.user_means)
+        source = self._base_raters(audience, items)
         self._update(items, source, audience, sums, True, keys)
         return sums, keys
+
+    def _base_raters(self, audience: _Audience, items: Indices) -> tuple[Rows, Rows, Floats]:
+        base, rows = self.base, self.base.rows
+        # Each row is walked once for each of its items, so for many it pays to thin it first.
+        if audience.n_peers < base.n_items / 2 and base.item_counts[items].sum() > len(base) / 20:
+            rows = rows.keep((audience.peer_of < audience.n_peers)[rows.indices])
+        return rows, base.columns, base.user_means
 
     def _update(
         self,

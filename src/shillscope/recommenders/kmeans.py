@@ -30,20 +30,24 @@ class KMeans(SegmentRecommender):
         matrix = csr_array((unit, rows.indices, rows.indptr), shape=(rows.n_rows, base.n_items))
 
         def totals_of(members: Bools) -> Array:
-            totals = pool(directions, members, base.n_items)[0]
-            return totals if earlier is None else totals + earlier
+            start = np.zeros((base.n_items, self.clusters)) if earlier is None else earlier.copy()
+            return pool(directions, members, start[None])[0]
 
         draws = self.start(rows, self.clusters)
         members = np.zeros(draws.shape, bool)
         if earlier is None:
             # Each cluster grows from one user, drawn by activity in a race that newcomers
             # seldom win. So an attack leaves nearly every start as it was.
-            race = np.log(draws + 1e-300) / (rows.lengths() * varied + 1e-9)[:, None]
-            members[race.argmax(axis=0), np.arange(self.clusters)] = True
+            activity = rows.lengths() * varied + 1e-9
+            for cluster in range(self.clusters):
+                members[np.argmax(np.log(draws[:, cluster]) / activity), cluster] = True
         totals = totals_of(members)
         for _ in range(self.iterations):
             lengths = np.sqrt(np.einsum("iz,iz->z", totals, totals))
-            cosines = (matrix @ totals / np.maximum(lengths, 1e-30)).round(9) + 1e-10 * draws
+            cosines = matrix @ totals
+            cosines /= np.maximum(lengths, 1e-30)
+            cosines.round(9, out=cosines)
+            cosines += 1e-10 * draws  # Users who fit no cluster spread over them all.
             earlier_members = members
             members = cosines.argmax(axis=1)[:, None] == np.arange(self.clusters)
             if np.array_equal(members, earlier_members):

@@ -13,6 +13,8 @@ from shillscope.recommenders.base import Grid, Model
 from shillscope.recommenders.evidence import NeighbourhoodModel, NeighbourhoodRecommender
 from shillscope.recommenders.pearson import Peers
 
+_BLOCK = 4096
+
 
 class SegmentRecommender(NeighbourhoodRecommender):
     refit_limit = 150_000
@@ -35,10 +37,14 @@ class SegmentRecommender(NeighbourhoodRecommender):
         self.check(ratings)
         return SegmentModel(self, ratings)
 
-    def start(self, rows: Rows, width: int) -> Floats:
+    def start(self, rows: Rows, width: int) -> Array:
         """Uniform draws for each user from the profile alone, so an attack leaves them alone."""
         salts = scramble(np.arange(width) + (self.seed << 20))
-        return scramble(rows.hashes()[:, None] ^ salts) / 2.0**64
+        digests, draws = rows.hashes(), np.empty((rows.n_rows, width), np.float32)
+        for first in range(0, rows.n_rows, _BLOCK):
+            part = slice(first, first + _BLOCK)
+            draws[part] = ((scramble(digests[part, None] ^ salts) >> 41) + 0.5) / 2**23
+        return draws
 
 
 class SegmentModel(NeighbourhoodModel):
@@ -47,7 +53,7 @@ class SegmentModel(NeighbourhoodModel):
     def __init__(self, recommender: SegmentRecommender, base: Ratings) -> None:
         super().__init__(recommender, base)
         members, self._totals = recommender.segment(base.rows, base, None)
-        self._pooled = pool(base.rows, members, base.n_items)
+        self._pooled = pool(base.rows, members, np.zeros((2, base.n_items, members.shape[1])))
 
     def _inject(self, profiles: Profiles) -> Model:
         return self.recommender.fit(self.ratings.extend(profiles))
@@ -55,7 +61,7 @@ class SegmentModel(NeighbourhoodModel):
     def warm_start(self, profiles: Profiles) -> Model:
         model = self._copy_with(profiles)
         members, model._totals = self.recommender.segment(profiles.rows, self.base, self._totals)
-        model._pooled = self._pooled + pool(profiles.rows, members, self.base.n_items)
+        model._pooled = pool(profiles.rows, members, self._pooled.copy())
         return model
 
     def grid(self, users: Indices, items: Indices) -> Grid:
@@ -70,26 +76,23 @@ class SegmentModel(NeighbourhoodModel):
     def _segments(self) -> Peers:
         """A segment's profile is each item's mean over the members who rated it."""
         sums, counts = self._pooled
-        rated = counts > 0
-        indptr = np.concatenate(([0], rated.sum(axis=1).cumsum()))
-        columns = Rows.of(indptr, np.nonzero(rated)[1], sums[rated] / counts[rated])
+        width, rated = counts.shape[1], np.flatnonzero(counts > 0)
+        indptr = np.searchsorted(rated, np.arange(len(counts) + 1) * width)
+        sums, counts, segments = sums.take(rated), counts.take(rated), rated % width
+        columns = Rows.of(indptr, segments, sums / counts)
         # Its mean is that of the members' ratings. Over items, the obscure ones would skew it.
-        means = sums.sum(axis=0) / np.maximum(counts.sum(axis=0), 1)
-        return Peers(columns.transpose(rated.shape[1]), columns, means)
-
-
-def pool(rows: Rows, members: Bools, n_items: int) -> Floats:
-    """The sum and the number of each segment's ratings of each item: 2 × items × segments."""
-    pooled = np.zeros((2, n_items, members.shape[1]))
-    _pool(rows, members, pooled)
-    return pooled
+        means = np.bincount(segments, sums, width) / np.bincount(segments, counts, width).clip(1)
+        return Peers(columns.transpose(width), columns, means)
 
 
 @kernel
-def _pool(rows: Rows, members: Bools, pooled: Floats) -> None:
+def pool(rows: Rows, members: Bools, pooled: Floats) -> Floats:
+    """Add members' ratings to `pooled`, by item and segment: sums, then counts if it has room."""
     for user in range(len(members)):
         for segment in range(members.shape[1]):
             if members[user, segment]:
                 for entry in range(rows.indptr[user], rows.indptr[user + 1]):
                     pooled[0, rows.indices[entry], segment] += rows.values[entry]
-                    pooled[1, rows.indices[entry], segment] += 1
+                    if len(pooled) > 1:
+                        pooled[1, rows.indices[entry], segment] += 1
+    return pooled
