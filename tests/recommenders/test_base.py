@@ -1,4 +1,5 @@
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -47,6 +48,16 @@ def test_unknown_ids_and_uneven_pairs_are_refused():
         model.inject(ratings_of(random_table(1)))
     assert model.recommend([]).is_empty()
     assert len(model.predict([], [])) == 0
+
+
+def test_profiles_may_bring_new_items():
+    frame = ratings_of(random_table(0, density=0.7)).to_frame()
+    newcomer = pl.col("user").is_in(["u3", "u4"])
+    frame = frame.filter(newcomer | (pl.col("item") != "i2"))
+    model = ss.ItemKNN().fit(ss.Ratings.from_frame(frame.filter(~newcomer)))
+    pairs = (["u0", "u3", "u9"], ["i2", "i7", "i11"])
+    expected = ss.ItemKNN().fit(ss.Ratings.from_frame(frame)).predict(*pairs)
+    np.testing.assert_allclose(model.inject(frame.filter(newcomer)).predict(*pairs), expected)
 
 
 def test_top_rated_is_the_damped_mean():

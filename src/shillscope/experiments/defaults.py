@@ -14,6 +14,8 @@ from shillscope.recommenders.base import Recommender
 
 C = TypeVar("C", Attack, Recommender)
 
+_BYTES_A_RATING, _BYTES_AN_ID = 120, 250
+"""Beyond the data itself, from the peaks in the scale benchmark. An id costs that in each model."""
 _BYTES_A_FAKE_RATING = 200
 """Building, sorting and injecting, on two threads."""
 
@@ -173,6 +175,12 @@ def _check_sizes(plan: Plan, ratings: Ratings) -> None:
             f"The plan has {each * _target_count(plan):,} trials, and the limit is "
             f"{MOST_TRIALS:,}. Use at most {MOST_TRIALS // each:,} targets, or fewer settings."
         )
+    require_memory(
+        len(ratings) * _BYTES_A_RATING
+        + (ratings.n_users + ratings.n_items) * len(plan.recommenders) * _BYTES_AN_ID,
+        f"An audit of {len(ratings):,} ratings with {len(plan.recommenders)} recommenders",
+        "Audit one --recommender at a time, or a part of the file such as the latest ratings.",
+    )
     accounts = account_count(plan.attack_sizes[-1], ratings)
     length = max(attack.filler_share(ratings) or 0 for attack in plan.attacks) * ratings.n_items
     require_memory(
@@ -190,13 +198,15 @@ def _describe(plan: Plan, ratings: Ratings) -> str:
     sizes = ", ".join(
         f"{account_count(size, ratings):,} ({size * 100:g}%)" for size in plan.attack_sizes
     )
+    # On likes, only items whose mode the attack would overturn are drawn, and there may be fewer.
+    most = "up to " if ratings.scale.is_binary and isinstance(plan.targets, int) else ""
     shares = {attack.filler_share(ratings) for attack in plan.attacks}
     fillers = ", ".join(
         f"{share * ratings.n_items:,.0f} ({share * 100:g}%)"
         for share in sorted(filter(None, shares))
     )
     return (
-        f"Plan: {len(plan.attacks)} attacks on {_target_count(plan)} targets, judged on "
+        f"Plan: {len(plan.attacks)} attacks on {most}{_target_count(plan)} targets, judged on "
         f"{plan.users} test users. Fake accounts: {sizes}."
     ) + (f" Filler items: {fillers}." if fillers else "")
 

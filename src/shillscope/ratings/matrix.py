@@ -223,20 +223,25 @@ class Ratings:
         users = Vocabulary("user", pl.concat([self.users.ids, ids.alias(self.users.ids.name)]))
         return Ratings(users, self.items, self.rows.stack(profiles.rows), self.scale, times)
 
-    def as_profiles(self, accounts: Any) -> Profiles:
-        """New accounts given as `Ratings` or a frame, moved onto this data's items and scale."""
-        if isinstance(accounts, Profiles):
-            return accounts
-        if not isinstance(accounts, Ratings):
-            if len(accounts) == 0:
-                return Profiles(Rows.empty())
-            accounts = Ratings.from_frame(accounts, scale=self.scale)
+    def with_items(self, more: Vocabulary) -> "Ratings":
+        """These ratings on a catalogue that also holds `more`. Itself, if it does already."""
+        if (self.items.find(more.ids) >= 0).all():
+            return self
+        items = Vocabulary.of("item", pl.concat([self.items.ids, more.ids]))
+        moved = items.find(self.items.ids)[self.rows.indices]
+        return replace(self, items=items, rows=Rows.of(self.rows.indptr, moved, self.rows.values))
+
+    def as_profiles(self, accounts: "Ratings") -> Profiles:
+        """New accounts, moved onto this data's items."""
         taken = accounts.users.ids.filter(self.users.find(accounts.users.ids) >= 0)
         if len(taken):
             raise InputError(f"User {taken[0]!r} already exists. Give new profiles new ids.")
         values = accounts.rows.values
         if (self.scale.clip(values) != values).any():
-            raise InputError(f"The new profiles have ratings outside the scale {self.scale}.")
+            raise InputError(
+                f"The new profiles have ratings outside the scale {self.scale}. "
+                "If the scale is wider, give it when reading the data."
+            )
         items = self.items.index(accounts.items.ids)[accounts.rows.indices]
         order = np.lexsort((items, accounts.rows.owners()))
         rows = Rows.of(accounts.rows.indptr, items[order], values[order])

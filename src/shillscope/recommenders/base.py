@@ -106,9 +106,16 @@ class Model(ABC):
 
     def inject(self, profiles: Any) -> "Model":
         """The model trained on its ratings plus new accounts, given as `Ratings` or a frame."""
-        if not isinstance(profiles, Profiles):
-            profiles = self.ratings.as_profiles(profiles)
-        return self._inject(profiles) if len(profiles) else self
+        if not len(profiles):
+            return self
+        if isinstance(profiles, Profiles):
+            return self._inject(profiles)
+        if not isinstance(profiles, Ratings):
+            profiles = Ratings.from_frame(profiles, scale=self.ratings.scale)
+        known = self.ratings.with_items(profiles.items)
+        if known is self.ratings:
+            return self._inject(known.as_profiles(profiles))
+        return self.recommender.fit(known.extend(known.as_profiles(profiles)))
 
     def predict(self, users: Iterable[object], items: Iterable[object]) -> Floats:
         """One prediction for each (user, item) pair."""

@@ -153,13 +153,14 @@ def _add_raters(
                 added[peer, 1] += x * x
                 added[peer, 2] += y * y
                 added[peer, 3] += x * y
+        for place in range(met if sums.size else 0):  # On its own, so that cache misses overlap.
+            peer = np.uint32(touched[place])
+            for part in range(4):
+                added[peer, part] += sums[row, peer, part]
         for place in range(met):
             peer = np.uint32(touched[place])
-            if sums.size:
-                for part in range(4):
-                    added[peer, part] += sums[row, peer, part]
-                    if record:
-                        sums[row, peer, part] = added[peer, part]
+            for part in range(4 * record):
+                sums[row, peer, part] = added[peer, part]
             n, xx, yy, xy = added[peer, 0], added[peer, 1], added[peer, 2], added[peer, 3]
             for part in range(4):
                 added[peer, part] = 0
