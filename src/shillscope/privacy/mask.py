@@ -172,6 +172,17 @@ class Mask(Settings):
 
         return reported.memo.get("turned", turn)
 
+    def oriented_profiles(self, sent: Profiles, reported: Ratings) -> Profiles:
+        """New accounts' votes, turned as `oriented` turns everyone's."""
+        if self.theta > 0.5:
+            return sent
+        return replace(sent, rows=sent.rows.with_values(turned(sent.rows.values, True, reported)))
+
+    @cached_property
+    def upright(self) -> "Mask":
+        """The mask that oriented votes carry: theta is a half or more."""
+        return self if self.theta >= 0.5 else self.replace(theta=round(1 - self.theta, 12))
+
     def _check_informative(self, reported: Ratings) -> None:
         self.check_reported(reported)
         if self.theta == 0.5:
