@@ -33,16 +33,21 @@ def read(written):
     )
 
 
-def test_flips_differ_each_time_and_nothing_else_written_depends_on_them():
+def test_flips_differ_each_time_and_the_run_record_does_not_depend_on_them():
     first, second = run("a"), run("b")
-    differing = {name for name in first if first[name] != second[name]}
-    assert differing == {"ratings.csv", ".shillscope-manifest.json"}
+    assert first["ratings.csv"] != second["ratings.csv"]
+    assert first["run.json"] == second["run.json"]
+
+
+def test_the_study_cannot_confirm_a_guess_of_the_true_votes():
+    assert run("a")["masks.csv"] != run("b")["masks.csv"]
 
 
 def test_a_seed_repeats_the_flips_whatever_the_row_order_and_is_not_written(truth):
     truth.reverse().write_csv("reversed.csv")
     written = run("a", "--seed", SEED)
-    assert written["ratings.csv"] == run("b", "--seed", SEED, file="reversed.csv")["ratings.csv"]
+    again = run("b", "--seed", SEED, file="reversed.csv")
+    assert all(written[name] == again[name] for name in ("ratings.csv", "masks.csv"))
     hashes = (hashlib.sha256(Path("ratings.csv").read_bytes()).hexdigest(),)
     for secret in (SEED, *hashes, ss.read_ratings("ratings.csv").binarize().digest):
         assert not any(secret.encode() in content for content in written.values())

@@ -51,12 +51,16 @@ def command(
     chosen = Mask.parse(mask)
     check_output(out, _FILES, [file])
     ratings = load(file, reading)
-    with progress_bar() as progress:
-        study = mask_study(ratings, chosen, like_from=like_from, progress=progress)
+    chosen.check(ratings)
     votes = ratings.binarize(like_from)
     # The true votes are part of the key, so guessing a small seed replays nothing.
     key = secrets.randbits(128) if seed is None else seed
-    reported = chosen.apply(votes, stream(key, "secret flips", chosen.label, votes.digest))
+    secret = stream(key, "secret flips", chosen.label, votes.digest)
+    reported = chosen.apply(votes, secret)
+    # Under a known seed the study's figures would be a checksum, to test guessed flips against.
+    study_seed = int(secret.integers(2**63))
+    with progress_bar() as progress:
+        study = mask_study(ratings, chosen, like_from=like_from, seed=study_seed, progress=progress)
     with output_folder(out, [file]) as staging:
         write_ratings(reported, staging / "ratings.csv")
         study.write(staging)
