@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from tables import random_table, ratings_of
@@ -19,9 +20,11 @@ class Lengths:
         return dict(lengths(frame).iter_rows())
 
 
-@pytest.mark.parametrize(
-    "spec", [lengths, Lengths, Lengths(), lambda frame: frame.to_pandas().groupby("user").size()]
-)
+def in_pandas(frame: pd.DataFrame):
+    return frame.groupby("user").size()
+
+
+@pytest.mark.parametrize("spec", [lengths, Lengths, Lengths(), in_pandas])
 def test_scores_are_matched_by_id(spec):
     counts = RATINGS.user_counts
     expected = np.where(counts > 0, counts, counts[counts > 0].min())

@@ -1,6 +1,7 @@
 import sys
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -40,6 +41,56 @@ def test_every_fit_starts_afresh(spec):
     pair = ["1"], [RATINGS.items[4]]
     assert model.predict(*pair) == RATINGS.item_counts[4] == attacked.predict(*pair) - 5
     assert SHARED.fits == 0
+
+
+class InPandas:
+    def fit(self, ratings: pd.DataFrame):
+        ratings.loc[:, "rating"] = 1.0
+        self.counts = ratings.groupby("item")["rating"].sum()
+        return self
+
+    def predict(self, pairs: "pd.DataFrame"):
+        return pairs["item"].map(self.counts)
+
+
+class Scores:
+    def fit(self, ratings):
+        self.counts = dict(ratings["item"].value_counts().iter_rows())
+
+    def score(self, pairs):
+        return pairs["item"].replace_strict(self.counts)
+
+
+class ReturnsAnother:
+    def fit(self, ratings):
+        return fit_counts(ratings)
+
+    def score(self, ratings):
+        raise AssertionError("This measures accuracy.")
+
+
+def returns_a_function(ratings):
+    return fit_counts(ratings).predict
+
+
+@pytest.mark.parametrize("style", [InPandas, Scores, ReturnsAnother, returns_a_function])
+def test_common_styles_give_the_same_answers(style):
+    model = RECOMMENDERS.resolve(style).fit(RATINGS)
+    found = model.predict(["2", "1", "2"], RATINGS.items.take(np.array([9, 4, 0])))
+    assert found.tolist() == RATINGS.item_counts[[9, 4, 0]].tolist()
+    assert RATINGS.rows.values.max() == 5
+
+
+@pytest.mark.parametrize(
+    ("method", "message"),
+    [
+        ({"fit": lambda self, df: df.groupby("item")}, "annotate the parameter: df: pd.DataFrame"),
+        ({"predict": lambda self, user, item: self.counts[item]}, "a list of users"),
+    ],
+)
+def test_common_slips_name_their_remedy(method, message):
+    with pytest.raises(ss.InputError, match=message):
+        RECOMMENDERS.resolve(type("Slip", (Counts,), method)).fit(RATINGS).predict(["1"], ["1"])
 
 
 def test_an_item_without_ratings_is_never_asked_about_and_comes_last():

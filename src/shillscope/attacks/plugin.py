@@ -1,15 +1,13 @@
 """The user's own attack, held to the same budget and scale as the built-in ones."""
 
-import inspect
 from typing import Any
 
-import narwhals as nw
 import numpy as np
 import polars as pl
 
 from shillscope.attacks.base import Attack, Intent
 from shillscope.core.errors import InputError
-from shillscope.core.plugins import Plugin, Source
+from shillscope.core.plugins import Plugin, Source, columns_of, signature_of
 from shillscope.ratings.matrix import Profiles, Ratings
 from shillscope.ratings.rows import Rows
 from shillscope.ratings.vocabulary import Vocabulary
@@ -41,26 +39,27 @@ class PluginAttack(Plugin, Attack):
         extras = {key: value for key, value in offered.items() if self._takes(key)}
         frame = ratings.memo.get("frame", ratings.to_frame).clone()
         build = self.source.bound(self.source.fresh())
-        answer = self.source.call(build, frame, ratings.items[target], count, rng, **extras)
+        answer = self.source.call_on(build, frame, ratings.items[target], count, rng, **extras)
         rows = self._rows(answer, ratings)
         self._enforce(rows, ratings, target, count, filler)
         return Profiles(rows.with_values(ratings.scale.snap(rows.values)))
 
     def _takes(self, keyword: str) -> bool:
-        parameters = inspect.signature(self.source.bound(self.source.sample)).parameters
+        parameters = signature_of(self.source.bound(self.source.sample)).parameters
         return keyword in parameters or any(p.kind is p.VAR_KEYWORD for p in parameters.values())
 
     def _rows(self, answer: Any, ratings: Ratings) -> Rows:
         """The user column only tells the accounts apart, so none can pass for a real user."""
-        frame = nw.from_native(answer, eager_only=True, pass_through=True)
-        if not isinstance(frame, nw.DataFrame) or {"user", "item", "rating"} - set(frame.columns):
+        columns = columns_of(answer, "user", "item", "rating")
+        if columns is None:
             raise InputError(
                 f"{self.label} must return a frame with user, item and rating columns."
             )
-        names = pl.Series([str(user) for user in frame["user"].to_list()], dtype=pl.String)
+        owners, item_ids, given = columns
+        names = pl.Series(list(map(str, owners)), dtype=pl.String)
         accounts = Vocabulary.of("user", names)
-        users, items = accounts.index(names), ratings.items.index(frame["item"].to_list())
-        values = self.source.numbers(frame["rating"].to_list(), len(frame), "ratings")
+        users, items = accounts.index(names), ratings.items.index(item_ids)
+        values = self.source.numbers(given, len(given), "ratings")
         if len(np.unique(users.astype(np.int64) * ratings.n_items + items)) < len(users):
             raise InputError(f"An account of {self.label} rates the same item twice.")
         return Rows.from_entries(users, items, values, (len(accounts), ratings.n_items))

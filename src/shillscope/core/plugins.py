@@ -3,13 +3,16 @@
 import ast
 import copy
 import inspect
+import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+import narwhals as nw
 import numpy as np
+import polars as pl
 from pydantic import InstanceOf
 
 from shillscope.core import user_code
@@ -65,7 +68,7 @@ class Source:
         """The method that the object must have."""
         if hasattr(made, self.method):
             return getattr(made, self.method)
-        if inspect.isroutine(made) or isinstance(made, partial):
+        if is_function(made):
             return made
         raise InputError(
             f"{self.label} gives a {type(made).__name__}, which has no {self.method} method. "
@@ -78,6 +81,23 @@ class Source:
             return function(*arguments, **keywords)
         except SystemExit as error:
             raise InputError(f"{self.label} called exit({error.code!r}).") from error
+
+    def call_on(
+        self, function: Callable[..., Any], frame: pl.DataFrame, *arguments: Any, **keywords: Any
+    ) -> Any:
+        """As `call`, with a frame first: a pandas one if that parameter's annotation says so."""
+        first = next(iter(signature_of(function).parameters.values()), None)
+        if first and re.search(r"\b(pandas|pd)\b", str(first.annotation)):
+            return self.call(function, _as_pandas(frame), *arguments, **keywords)
+        try:
+            return self.call(function, frame, *arguments, **keywords)
+        except AttributeError as error:
+            if not isinstance(error.obj, pl.DataFrame | pl.Series):
+                raise
+            raise InputError(
+                f"{self.label} gets a Polars frame, and {error}. For pandas, annotate the "
+                f"parameter: {first.name if first else 'ratings'}: pd.DataFrame."
+            ) from error
 
     def numbers(self, answer: Any, count: int, what: str) -> Floats:
         """The user's answer as `count` finite floats."""
@@ -119,11 +139,11 @@ class Source:
         code = self._code
         if inspect.isclass(code):
             return self.call(code, **self.settings)
-        if not (inspect.isroutine(code) or isinstance(code, partial)):
+        if not is_function(code):
             if self.settings:
                 raise InputError(f"{self.label} is already built, so it takes no settings.")
             return code
-        signature = inspect.signature(code)
+        signature = signature_of(code)
         signature.bind_partial(**self.settings)
         try:
             signature.bind(**self.settings)
@@ -164,6 +184,33 @@ class Plugin(Component):
         return digest and f"{self.spec()!r} {digest}"
 
 
+def is_function(code: object) -> bool:
+    return inspect.isroutine(code) or isinstance(code, partial)
+
+
+def signature_of(code: Callable[..., Any]) -> inspect.Signature:
+    """Compiled code may have no signature. It is then taken to accept anything."""
+    try:
+        return inspect.signature(code)
+    except ValueError:
+        return inspect.signature(lambda *arguments: None)
+
+
+def columns_of(answer: Any, *names: str) -> list[list[Any]] | None:
+    """These columns of any library's frame. None if the answer is no frame that has them."""
+    frame = nw.from_native(answer, eager_only=True, pass_through=True)
+    if isinstance(frame, nw.DataFrame) and set(names) <= set(frame.columns):
+        return [frame[name].to_list() for name in names]
+    return None
+
+
+def _as_pandas(frame: pl.DataFrame) -> Any:
+    """Through NumPy, since `to_pandas` needs PyArrow too."""
+    import pandas as pd
+
+    return pd.DataFrame({column.name: column.to_numpy() for column in frame}, copy=True)
+
+
 def _arguments(text: str) -> dict[str, Any]:
     """Read `key=value,key=value`. Keys keep their case, as other people's arguments need."""
     keys = (part.partition("=")[0].strip().replace("-", "_") for part in text.split(","))
@@ -194,9 +241,8 @@ def _describe(spec: object) -> tuple[str, dict[str, Any]]:
     if inspect.isclass(spec) or inspect.isroutine(spec):
         return spec.__name__.strip("<>"), {}
     changed = {}
-    with suppress(ValueError):  # Compiled classes may have no signature.
-        for key, parameter in inspect.signature(type(spec)).parameters.items():
-            value = getattr(spec, key, None)
-            if isinstance(value, _PLAIN) and parameter.default not in (None, value):
-                changed[key] = value
+    for key, parameter in signature_of(type(spec)).parameters.items():
+        value = getattr(spec, key, None)
+        if isinstance(value, _PLAIN) and parameter.default not in (None, value):
+            changed[key] = value
     return type(spec).__name__, changed

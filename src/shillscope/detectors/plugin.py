@@ -2,12 +2,11 @@
 
 from typing import Any
 
-import narwhals as nw
 import numpy as np
 
 from shillscope.core.arrays import Floats
 from shillscope.core.errors import InputError
-from shillscope.core.plugins import Plugin, Source
+from shillscope.core.plugins import Plugin, Source, columns_of
 from shillscope.detectors.base import Context, Detector
 from shillscope.ratings.matrix import Ratings
 
@@ -25,7 +24,7 @@ class PluginDetector(Plugin, Detector):
     """Calls `score(frame)`, which gives a score for each user id."""
 
     def score(self, ratings: Ratings, context: Context) -> Floats:
-        answer = self.source.call(self.source.bound(self.source.fresh()), ratings.to_frame())
+        answer = self.source.call_on(self.source.bound(self.source.fresh()), ratings.to_frame())
         ids, values = self._columns(answer)
         users = ratings.users.index(ids)
         times_scored = np.bincount(users, minlength=ratings.n_users)
@@ -40,14 +39,12 @@ class PluginDetector(Plugin, Detector):
         scores[users] = found
         return scores
 
-    def _columns(self, answer: Any) -> tuple[list[Any], list[Any]]:
-        frame = nw.from_native(answer, eager_only=True, pass_through=True)
-        if isinstance(frame, nw.DataFrame):
-            if {"user", "score"} <= set(frame.columns):
-                return frame["user"].to_list(), frame["score"].to_list()
-        elif hasattr(answer, "items"):
+    def _columns(self, answer: Any) -> list[list[Any]]:
+        if columns := columns_of(answer, "user", "score"):
+            return columns
+        if hasattr(answer, "items") and not hasattr(answer, "columns"):
             pairs = list(answer.items())
-            return [user for user, _ in pairs], [score for _, score in pairs]
+            return [[user for user, _ in pairs], [score for _, score in pairs]]
         raise InputError(
             f"{self.label} must return a frame with user and score columns, or a mapping from "
             "user to score."
