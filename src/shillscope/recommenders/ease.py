@@ -1,8 +1,5 @@
 """EASE (Steck, 2019): each item's likes predicted from all the others by ridge regression."""
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 from pydantic import PositiveFloat
 from scipy.linalg import cholesky, lapack, solve_triangular
@@ -15,6 +12,7 @@ from shillscope.core.memo import Memo
 from shillscope.ratings.matrix import Profiles, Ratings
 from shillscope.ratings.rows import Rows
 from shillscope.recommenders.base import Grid, Model
+from shillscope.recommenders.incremental import IncrementalModel
 from shillscope.recommenders.likes import LearnsFromLikes, like_matrix
 
 MOST_ITEMS = 15_000
@@ -43,8 +41,7 @@ class EASE(LearnsFromLikes):
 
     def fit(self, ratings: Ratings) -> "EASEModel":
         self.check(ratings)
-        likes = like_matrix(ratings.rows, self.least_like(ratings.scale), ratings.n_items)
-        return EASEModel(self, ratings, precision(likes, self.regularization), Memo(24))
+        return EASEModel(self, ratings)
 
 
 def precision(likes: csr_array, regularization: float) -> Floats:
@@ -62,55 +59,44 @@ def precision(likes: csr_array, regularization: float) -> Floats:
     return lower
 
 
-class EASEModel(Model):
+class EASEModel(IncrementalModel):
     """A score is x − xP / diag(P). Injected accounts change P to P − WᵀW."""
 
     recommender: EASE
 
-    def __init__(
-        self,
-        recommender: EASE,
-        base: Ratings,
-        inverse: Floats,
-        products: Memo,
-        injected: Profiles | None = None,
-    ) -> None:
-        super().__init__(recommender, base, injected)
-        self._inverse, self._products = inverse, products
-        self._update = np.empty((0, base.n_items))
-        if injected is not None:
-            # The Woodbury identity: W = L⁻¹FP, where LLᵀ = I + FPFᵀ.
-            fakes = self._likes(injected.rows)
-            spread = fakes @ inverse
-            root = cholesky(np.eye(len(injected)) + fakes @ spread.T, lower=True)
-            self._update = solve_triangular(root, spread, lower=True, check_finite=False)
-        self._diagonal = inverse.diagonal() - np.einsum("ij,ij->j", self._update, self._update)
+    def __init__(self, recommender: EASE, base: Ratings) -> None:
+        super().__init__(recommender, base)
+        self._inverse = precision(self._likes(base.rows), recommender.regularization)
+        self._update, self._diagonal = np.empty((0, base.n_items)), self._inverse.diagonal().copy()
+        self._products = Memo(24)
 
     def _inject(self, profiles: Profiles) -> Model:
-        if self.injected is not None or 2 * len(profiles) > self.base.n_items:
-            return super()._inject(profiles)  # With so many accounts, a refit costs less.
-        return EASEModel(self.recommender, self.base, self._inverse, self._products, profiles)
+        model = self._copy_with(profiles)
+        if 2 * model.newcomers.n_rows > self.base.n_items:
+            return self.recommender.fit(model.ratings)  # With so many accounts, that costs less.
+        # The Woodbury identity: W = L⁻¹FP, where LLᵀ = I + FPFᵀ.
+        fakes = self._likes(model.newcomers)
+        spread = fakes @ self._inverse
+        root = cholesky(np.eye(len(spread)) + fakes @ spread.T, lower=True)
+        model._update = update = solve_triangular(root, spread, lower=True, check_finite=False)
+        model._diagonal = self._inverse.diagonal() - np.einsum("ij,ij->j", update, update)
+        return model
 
     def tile_shape(self, n_users: int, n_items: int) -> tuple[int, int]:
         # Each user costs a whole line of xP, however few items are asked for.
         return super().tile_shape(n_users, self.base.n_items)[0], n_items
 
     def grid(self, users: Indices, items: Indices) -> Grid:
-        likes = self._remember("likes", users, lambda: self._likes(self.profiles_of(users)))
+        key = self.cache_key(users)
+        likes = self._products.get(("likes", key), lambda: self._likes(self.profiles_of(users)))
         if len(items) <= _FEW_ITEMS:
             product = likes @ self._inverse[items].T
         else:
-            product = self._remember("xP", users, lambda: likes @ self._inverse).take(items, axis=1)
+            product = self._products.get(("xP", key), lambda: likes @ self._inverse).take(items, 1)
         product -= (likes @ self._update.T) @ self._update[:, items]
         product /= self._diagonal[items]
         scores = np.subtract(likes[:, items].toarray(), product, out=product)
         return Grid(scores, scores, np.diff(likes.indptr)[:, None] > 0)
-
-    def _remember(self, what: str, users: Indices, compute: Callable[[], Any]) -> Any:
-        """Injected models share the memo, but each has its own users past the base's."""
-        if users.max(initial=0) >= self.base.n_users:
-            return compute()
-        return self._products.get((what, users.tobytes()), compute)
 
     def _likes(self, rows: Rows) -> csr_array:
         return like_matrix(rows, self.recommender.least_like(self.base.scale), self.base.n_items)
