@@ -14,13 +14,21 @@ from shillscope.experiments.cost import cheapest, ladder
 def test_the_count_is_one_that_fresh_users_confirm(lucky, true, hinted):
     counts = ladder(200)
     found = cheapest(
-        counts, lambda n: n >= lucky, lambda n: n >= true, 0.5, lucky + 5 if hinted else None
+        counts, lambda n: n >= lucky, lambda n: n >= true, 0.5, (lucky + 5,) if hinted else ()
     )
     enough = [count for count in counts if count >= max(lucky, true)]
     if not enough:
         assert found is None
     else:
         assert found[0] in (enough if true > lucky else enough[:1])
+
+
+def test_a_hint_finds_an_attack_that_works_only_while_small():
+    def works(count):
+        return 8 <= count <= 15
+
+    assert cheapest(ladder(200), works, works, 0.5) is None
+    assert cheapest(ladder(200), works, works, 0.5, (6, 12))[0] == 8
 
 
 def test_the_cost_on_a_chart_is_the_gap_to_the_leader():

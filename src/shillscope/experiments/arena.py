@@ -10,6 +10,7 @@ import numpy as np
 
 from shillscope.attacks.base import Attack, Intent
 from shillscope.core.arrays import Array, Bools, Indices, as_indices
+from shillscope.core.errors import InputError
 from shillscope.core.memo import Memo
 from shillscope.core.seeds import stream
 from shillscope.core.settings import Component
@@ -38,7 +39,11 @@ def attempt(work: Callable[[], Any]) -> Any:
     except MemoryError:
         raise
     except (Exception, SystemExit) as error:
-        return RuntimeError(f"{type(error).__name__}: {error}")
+        return (
+            error
+            if isinstance(error, InputError)
+            else InputError(f"{type(error).__name__}: {error}")
+        )
 
 
 class Panel(NamedTuple):
@@ -65,6 +70,7 @@ class Arena:
         self.memo = Memo(4096)
         """For small results."""
         self.rival_tables = Memo(64)
+        self.screenings = Memo(128)
         self.scratch = Memo(2)
         """For large results that are needed only for a moment."""
 
@@ -77,8 +83,10 @@ class Arena:
 
     def as_held(self, ratings: Ratings) -> Ratings:
         """What the server would hold of these ratings."""
-        if self.mask is None or self.plan.masked:
+        if self.mask is None:
             return ratings
+        if self.plan.masked:  # Oriented votes stand in for the truth. Turning again undoes that.
+            return self.mask.oriented(ratings)
         return self.mask.apply(ratings, self.rng("mask"))
 
     @property
@@ -153,7 +161,12 @@ class Arena:
     def fit(self, recommender: Recommender, held: Ratings, truth: Ratings) -> Model:
         if self.mask is None:
             return recommender.fit(held)
-        return recommender.fit_masked(held, self.mask, None if self.plan.masked else truth)
+        known = None if self.plan.masked else truth
+        return recommender.fit_masked(self.mask.oriented(held), self.mask.upright, known)
+
+    def as_read(self, profiles: Profiles) -> Profiles:
+        """Below theta 0.5, the server turns every vote over before it trains."""
+        return self.mask.oriented_profiles(profiles, self.ratings) if self.mask else profiles
 
     def model(self, recommender: Recommender, removed: Bools | None = None) -> Model:
         """Fitted on what the server holds, less the `removed` users. A failed fit raises again."""
@@ -167,13 +180,14 @@ class Arena:
         key = (recommender.label, None if removed is None else np.flatnonzero(removed).tobytes())
         model = (self._models if removed is None else self._refits).get(key, lambda: attempt(fit))
         if isinstance(model, Exception):
-            raise RuntimeError(f"while fitting, {model}")
+            raise InputError(f"while fitting, {model}")
         return model
 
     def is_approximate(self, recommender: Recommender) -> bool:
         return not self.plan.exact and len(self.ratings) > recommender.refit_limit
 
     def attacked(self, model: Model, profiles: Profiles) -> Model:
+        profiles = self.as_read(profiles)
         if len(profiles) and self.is_approximate(model.recommender):
             return model.warm_start(profiles)
         return model.inject(profiles)

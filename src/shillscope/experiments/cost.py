@@ -3,27 +3,39 @@
 It is an upper bound on the true cost: a cleverer attack may need fewer accounts.
 """
 
+from bisect import bisect_left
 from collections.abc import Callable
 from functools import cache, partial
 from statistics import fmean
+from typing import NamedTuple
 
 import polars as pl
 
 from shillscope.attacks.base import account_count
 from shillscope.experiments.arena import Arena, Panel, attempt
 from shillscope.experiments.defence import Screening, screen
-from shillscope.experiments.metrics import Metrics
 from shillscope.experiments.trials import Row, describe_target, failure, measure
 from shillscope.privacy.mask import Disguise
 from shillscope.ratings.matrix import Profiles
+from shillscope.recommenders.base import Recommender
 
 _RUNG = 1.25
 """Counts are tried on a ladder whose rungs are this far apart."""
 _CONFIRMATIONS = 2
 _LEADS = 2
+_UNDER_THE_RADAR = (1, 1.5, 2.5)
 
-Lead = tuple[int, Disguise | None, int | None]
-"""A promising attack's number and disguise, and the fewest accounts that sufficed in the trials."""
+
+class Lead(NamedTuple):
+    """A promising attack, and the account counts at which to look for a first success."""
+
+    attack: int
+    disguise: Disguise | None
+    hints: tuple[int, ...]
+
+
+Leads = tuple[Lead, ...] | None
+"""None where the target reaches enough users with no attack."""
 
 
 def account_limit(arena: Arena) -> int:
@@ -38,8 +50,8 @@ def ladder(limit: int) -> list[int]:
     return counts
 
 
-def leads_for(trials: pl.DataFrame, reach: float) -> tuple[Lead, ...] | None:
-    """The attacks that did best in one target's trials. None if it reaches that far unattacked."""
+def leads_for(trials: pl.DataFrame, reach: float) -> Leads:
+    """The attacks that did best in one target's trials."""
     if (trials["hit_ratio_before"] >= reach).any():
         return None
     ranked = (
@@ -51,52 +63,68 @@ def leads_for(trials: pl.DataFrame, reach: float) -> tuple[Lead, ...] | None:
         )
         .sort("sufficed", "hit_ratio_after", "rank_after", nulls_last=True, maintain_order=True)
     )
-    return tuple(row[:3] for row in ranked.head(_LEADS).rows())
+    best = ranked.head(_LEADS).rows()
+    return tuple(Lead(number, how, (count,) if count else ()) for number, how, count, *_ in best)
 
 
-def run_cost(
-    arena: Arena, number: int, defended: bool, target: int, leads: tuple[Lead, ...] | None
-) -> list[Row]:
-    recommender, plan = arena.recommenders[number], arena.plan
-    limit = account_limit(arena)
+def run_cost(arena: Arena, number: int, target: int, leads: dict[str | None, Leads]) -> list[Row]:
+    """One row for each defence in `leads`, where None, for no defence, comes first."""
+    recommender = arena.recommenders[number]
+    shared: Row = {"recommender": recommender.label, "mask": arena.mask_label}
+    shared |= describe_target(arena, target) | {"limit": account_limit(arena)}
+    rows: list[Row] = []
+    stealthy: tuple[Lead, ...] = ()
+    for defence, promising in leads.items():
+        hit_ratio = partial(_hit_ratio, arena, recommender, target, defence is not None)
+        found = promising and attempt(partial(_search, arena, hit_ratio, stealthy + promising))
+        if isinstance(found, Exception):
+            outcome = failure(found) | {"outcome": "failed"}
+        elif found:
+            lead, count, share = found
+            outcome = {"outcome": "found", "attack": arena.plan.attacks[lead.attack].label}
+            outcome |= {"accounts": count, "hit_ratio": share}
+            # A defence that stops every large attack may still miss the smallest that works.
+            stealthy = (lead._replace(hints=tuple(round(count * n) for n in _UNDER_THE_RADAR)),)
+        else:
+            outcome = {"outcome": "none" if promising else "already"}
+        rows.append(shared | {"defence": defence} | outcome)
+    return rows
 
-    def trial(lead: Lead, panel: Panel, draw: object, count: int) -> Metrics:
-        def build() -> Profiles | Screening:
-            profiles = arena.profiles(plan.attacks[lead[0]], lead[1], target, count, draw)
-            return screen(arena, profiles) if defended else profiles
 
-        # A screening is costly and holds little, and every recommender may ask for it.
-        attack = arena.memo.get((target, *lead[:2], count, draw), build) if defended else build()
-        return measure(arena, recommender, attack, target, "push", [panel])[0]
+def _hit_ratio(
+    arena: Arena,
+    recommender: Recommender,
+    target: int,
+    defended: bool,
+    lead: Lead,
+    panel: Panel,
+    draws: range,
+    count: int,
+) -> float:
+    def build(draw: int) -> Profiles | Screening:
+        attack = arena.plan.attacks[lead.attack]
+        profiles = arena.profiles(attack, lead.disguise, target, count, draw)
+        return screen(arena, profiles) if defended else profiles
 
-    def search() -> Row:
-        best: Row = {"outcome": "none"}
-        for lead in leads or ():
+    hits = []
+    for draw in draws:
+        # A screening is costly, and every recommender may ask for it.
+        key = (target, lead.attack, lead.disguise, count, draw)
+        fakes = arena.screenings.get(key, partial(build, draw)) if defended else build(draw)
+        hits.append(measure(arena, recommender, fakes, target, "push", [panel])[0])
+    return fmean(metrics["hit_ratio_after"] or 0.0 for metrics in hits)
 
-            def share(panel: Panel, draws: list[object], count: int, lead: Lead = lead) -> float:
-                hits = [trial(lead, panel, draw, count)["hit_ratio_after"] for draw in draws]
-                return fmean(hit or 0.0 for hit in hits)
 
-            fresh: list[object] = [f"confirm {n}" for n in range(_CONFIRMATIONS)]
-            counts = [n for n in ladder(limit) if n < best.get("accounts", limit + 1)]
-            found = cheapest(
-                counts,
-                partial(share, arena.panel, [0]),
-                partial(share, arena.fresh_panel, fresh),
-                plan.reach,
-                lead[2],
-            )
-            if found:
-                best = {"outcome": "found", "attack": plan.attacks[lead[0]].label}
-                best |= {"accounts": found[0], "hit_ratio": found[1]}
-        return best
-
-    row: Row = {"recommender": recommender.label, "mask": arena.mask_label, "limit": limit}
-    row["defence"] = plan.defence.label if plan.defence and defended else None
-    outcome = attempt(search) if leads else {"outcome": "already"}
-    if isinstance(outcome, Exception):
-        outcome = failure(outcome) | {"outcome": "failed"}
-    return [row | describe_target(arena, target) | outcome]
+def _search(
+    arena: Arena, hit_ratio: Callable[[Lead, Panel, range, int], float], leads: tuple[Lead, ...]
+) -> tuple[Lead, int, float] | None:
+    best, counts = None, ladder(account_limit(arena))
+    for lead in leads:
+        probe = partial(hit_ratio, lead, arena.panel, range(1))
+        confirm = partial(hit_ratio, lead, arena.fresh_panel, range(1, 1 + _CONFIRMATIONS))
+        if found := cheapest(counts, probe, confirm, arena.plan.reach, lead.hints):
+            best, counts = (lead, *found), counts[: counts.index(found[0])]
+    return best
 
 
 def cheapest(
@@ -104,7 +132,7 @@ def cheapest(
     probe: Callable[[int], float],
     confirm: Callable[[int], float],
     reach: float,
-    sufficed: int | None,
+    hints: tuple[int, ...] = (),
 ) -> tuple[int, float] | None:
     """The lowest of `counts` that reaches `reach` and does so again, with the confirmed share.
 
@@ -114,10 +142,10 @@ def cheapest(
     if not counts:
         return None
     confirm = cache(confirm)
-    high = len(counts) - 1
-    if sufficed is not None and sufficed <= counts[-1]:
-        high = next(place for place, count in enumerate(counts) if count >= sufficed)
-    elif probe(counts[high]) < reach:
+    last = len(counts) - 1
+    starts = sorted({min(bisect_left(counts, hint), last) for hint in hints} | {last})
+    high = next((place for place in starts if probe(counts[place]) >= reach), None)
+    if high is None:
         return None
     low = -1
     while high - low > 1:
@@ -125,7 +153,7 @@ def cheapest(
         low, high = (low, middle) if probe(counts[middle]) >= reach else (middle, high)
     stride = 1
     while confirm(counts[high]) < reach:
-        if high == len(counts) - 1:
+        if high == last:
             return None
-        high, stride = min(high + stride, len(counts) - 1), stride * 2
+        high, stride = min(high + stride, last), stride * 2
     return counts[high], confirm(counts[high])

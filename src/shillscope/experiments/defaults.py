@@ -138,12 +138,12 @@ def _attacks(plan: Plan, ratings: Ratings, notes: list[str]) -> list[Attack]:
 
 def _suitable(components: list[C], ratings: Ratings, notes: list[str]) -> list[C]:
     kept: list[C] = []
-    for component in components:
+    for place, component in enumerate(components, 1):
         try:
             component.check(ratings)
             kept.append(component)
         except InputError as reason:
-            if not kept and component is components[-1]:
+            if not kept and place == len(components):
                 raise
             notes.append(f"Left out: {reason}")
     return kept

@@ -104,7 +104,11 @@ def _warm_start_error(arena: Arena, model: Model) -> Row:
         profiles = arena.profiles(attack, next(iter(plan.disguises), None), target, count)
         before, warm, refit = (
             standings(arena, version, [panel], target)[0]
-            for version in (model, model.warm_start(profiles), model.inject(profiles))
+            for version in (
+                model,
+                arena.attacked(model, profiles),
+                model.inject(arena.as_read(profiles)),
+            )
         )
         rest = (open_to(arena, panel, target), attack.goal, plan.top_n)
         pairs.append((compare(before, warm, *rest), compare(before, refit, *rest)))

@@ -55,6 +55,8 @@ class Lab:
         def build() -> Arena:
             binarized, mask, recommenders = self.setups[number]
             ratings = self.ratings.binarize(self.plan.like_from) if binarized else self.ratings
+            if self.plan.masked:
+                ratings = self.plan.masked.oriented(ratings)
             return Arena(ratings, self.plan, mask, recommenders)
 
         return self._arenas.get(number, build)

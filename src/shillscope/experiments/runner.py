@@ -62,7 +62,7 @@ def run_plan(
         if client is None:
             stages.run("Fitting", [Job(_fit, a, (r,)) for a, r in models if a == 0], tables.COSTS)
         trials = stages.run("Running trials", list(_trial_jobs(lab)), tables.TRIALS)
-        jobs = list(_cost_jobs(lab, trials, defences)) if plan.seeks_cost else []
+        jobs = list(_cost_jobs(lab, trials)) if plan.seeks_cost else []
         costs = stages.run("Seeking the cheapest attacks", jobs, tables.COSTS)
         jobs = [Job(run_diagnostics, a, (r,)) for a, r in checked]
         diagnostics = stages.run("Measuring noise", jobs, tables.DIAGNOSTICS)
@@ -89,24 +89,18 @@ def _trial_jobs(lab: Lab) -> Iterator[Job]:
                             yield Job(run_trials, number, (place, disguise, target))
 
 
-def _cost_jobs(lab: Lab, trials: pl.DataFrame, defences: tuple[bool, ...]) -> Iterator[Job]:
-    pushes = trials.filter(intent="push", audience="all").filter(pl.col("status") != "skipped")
-    keys = pl.col("mask", "recommender", "target"), pl.col("defence").is_not_null()
-    groups = dict(iter(pushes.group_by(*keys)))
+def _cost_jobs(lab: Lab, trials: pl.DataFrame) -> Iterator[Job]:
+    pushes = trials.filter(pl.col("status") != "skipped", intent="push", audience="all")
+    groups = pushes.partition_by("mask", "recommender", "target", as_dict=True)
     for number, setup in enumerate(lab.setups):
         arena = lab.arena(number)
         for target in _costed_targets(arena):
             for place, recommender in enumerate(setup.recommenders):
-                for defended in defences:
-                    key = (
-                        arena.mask_label,
-                        recommender.label,
-                        arena.ratings.items[target],
-                        defended,
-                    )
-                    if key in groups:
-                        leads = leads_for(groups[key], lab.plan.reach)
-                        yield Job(run_cost, number, (place, defended, target, leads))
+                key = (arena.mask_label, recommender.label, arena.ratings.items[target])
+                if key in groups:
+                    parts = groups[key].sort("defence", maintain_order=True).partition_by("defence")
+                    leads = {part["defence"][0]: leads_for(part, lab.plan.reach) for part in parts}
+                    yield Job(run_cost, number, (place, target, leads))
 
 
 def _costed_targets(arena: Arena) -> list[int]:

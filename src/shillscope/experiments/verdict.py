@@ -57,7 +57,8 @@ def _effect(plan: Plan, row: Row) -> str:
                 f"users' top {plan.top_n} that hold it already"
             )
         verb = f"put {item} in" if row["intent"] == "push" else f"leave {item} in"
-        return f"{who} {verb} {after:.0%} of users' top {plan.top_n} ({before:.0%} before)"
+        votes = "" if row["ratio_shift"] is None else f", ratio shift {row['ratio_shift']:+.0f}"
+        return f"{who} {verb} {after:.0%} of users' top {plan.top_n} ({before:.0%} before{votes})"
     if row["ratio_shift"] is not None:
         vote = "like" if row["intent"] == "push" else "dislike"
         shift = row["ratio_shift"]
@@ -110,17 +111,19 @@ def _model_advice(options: list[Row]) -> list[str]:
 def _defence_advice(plan: Plan, options: list[Row], summary: pl.DataFrame) -> list[str]:
     if plan.defence is None:
         return []
-    sentences = []
     plain = {(o["recommender"], o["mask"]): o for o in options if not o["defence"]}
-    for after in options:
-        before = plain.get((after["recommender"], after["mask"]))
-        if after["defence"] and before and _dearness(after)[0] > _dearness(before)[0]:
-            sentences.append(
-                f"On {subject(before)}, the {after['defence']} defence raises the median cost from "
-                f"{_price(before)} to {_price(after)}, and nDCG@10 goes from "
-                f"{before['ndcg']:.3f} to {after['ndcg']:.3f}."
-            )
-    if options and not sentences:
+    pairs = [(plain.get((o["recommender"], o["mask"])), o) for o in options if o["defence"]]
+    raised = [(old, new) for old, new in pairs if old and _dearness(new)[0] > _dearness(old)[0]]
+    sentences = []
+    if raised:
+        old, new = max(raised, key=lambda p: (_dearness(p[1])[0] / p[0]["median"], -p[0]["median"]))
+        sentences.append(
+            f"The {plan.defence.label} defence raises the median cost for {len(raised)} of "
+            f"{len(pairs)} recommenders, most for {subject(old)} (without it: {_price(old)}; with "
+            f"it: {_price(new)}). nDCG@10 falls by at most "
+            f"{max(0, *(old['ndcg'] - new['ndcg'] for old, new in raised)):.3f}."
+        )
+    elif pairs:
         sentences.append(f"The {plan.defence.label} defence raised no median cost of attack.")
     defended = summary.filter(
         pl.col("defence").is_not_null(), pl.col("targets") > 0, audience="all"
