@@ -7,7 +7,7 @@ import numpy as np
 from shillscope.attacks.base import Intent
 from shillscope.core.arrays import Array, Bools, Floats, Longs
 from shillscope.detectors.scan.group import Group, Mark
-from shillscope.detectors.scan.membership import membership
+from shillscope.detectors.scan.membership import MOST_MARKS, membership
 from shillscope.detectors.scan.profiles import Profiles
 from shillscope.detectors.scan.statistics import FEWEST_ACCOUNTS
 from shillscope.detectors.scan.timeline import Timeline
@@ -39,8 +39,32 @@ def gather(
             accounts = accounts[np.isin(accounts, seed) | (odds[accounts] > np.median(odds[seed]))]
     if len(accounts) < FEWEST_ACCOUNTS:
         return None
-    targets = _targets(Group(profiles.habits, accounts), marks[0])
-    return Finding(accounts, odds[accounts], targets, evidence) if targets else None
+    group = Group(profiles.habits, accounts)
+    if not (targets := _targets(group, marks[0])):
+        return None
+    if len(others := _rivals(group, targets[0])):
+        accounts = np.setdiff1d(accounts, others)
+        targets = _targets(Group(profiles.habits, accounts), targets[0])
+    return Finding(accounts, odds[accounts], targets, evidence)
+
+
+def _rivals(group: Group, main: Mark) -> Array:
+    """Accounts that share the group's selected items but serve a target all of their own.
+
+    They are another campaign, and the next round finds them. A campaign that spreads over many
+    targets shows partial overlaps, and stays whole.
+    """
+    habits = group.habits
+    own = np.intersect1d(habits.voters(main.item, main.vote), group.accounts)
+    rivals = [own[:0]]
+    for mark in group.marks[:MOST_MARKS] if len(own) >= FEWEST_ACCOUNTS else []:
+        voters = np.intersect1d(habits.voters(mark.item, mark.vote), group.accounts)
+        overlap = np.isin(voters, own).sum() / min(len(voters), len(own))
+        if 0.15 < overlap < 0.85:
+            return own[:0]
+        if overlap <= 0.15 and len(voters) >= 2 * FEWEST_ACCOUNTS:
+            rivals.append(np.setdiff1d(voters, own))
+    return np.concatenate(rivals)
 
 
 def merged(findings: list[Finding]) -> list[Finding]:

@@ -121,12 +121,19 @@ class Group:
         met = float(self.rated[kept] @ (self.rated[kept] - 1)) / 2
         return met > COMMON_TASTE * expected + 2 * np.sqrt(expected) + 1
 
-    def niche(self, share: float) -> Bools:
+    def favoured(self, share: float) -> Bools:
         """The items that this share of the accounts rated, far more than popularity explains."""
         size = len(self.accounts)
-        outside = (self.counts - self.rated) / max(self.habits.ratings.n_users - size, 1)
-        surprise = excess(self.rated, size, size * np.maximum(self.to_rate, outside))
-        return (self.rated >= share * size) & (surprise > 5) & (outside < 0.25)
+        surprise = excess(self.rated, size, size * np.maximum(self.to_rate, self._reach()))
+        return (self.rated >= share * size) & (surprise > 5)
+
+    def has_pool(self) -> bool:
+        """Whether most of the accounts share more niche items than any club of fans would."""
+        return bool((self.favoured(0.6) & (self._reach() < 0.25)).sum() > LARGEST_CLUB)
+
+    def _reach(self) -> Floats:
+        """The share of all other accounts that rated each item."""
+        return (self.counts - self.rated) / max(self.habits.ratings.n_users - len(self.accounts), 1)
 
     def rarity(self, chosen: Bools) -> Floats:
         """For each account, minus the log of the chance of its ratings of the chosen items."""

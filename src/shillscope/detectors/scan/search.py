@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shillscope.core.arrays import Array, Bools, Floats, Longs
-from shillscope.detectors.scan.group import LARGEST_CLUB, Group
+from shillscope.detectors.scan.group import Group
 from shillscope.detectors.scan.habits import PRIOR_RATINGS, Habits, Vote
 from shillscope.detectors.scan.profiles import Profiles
 from shillscope.detectors.scan.statistics import (
@@ -170,7 +170,7 @@ def same_length(group: Group, signal: str) -> float:
     lengths = group.habits.ratings.user_counts
     own, counts = np.unique(lengths[group.accounts], return_counts=True)
     length, same, size = own[counts.argmax()], int(counts.max()), len(group.accounts)
-    is_pool = len(group.items) > 1.1 * length and group.niche(0.6).sum() > LARGEST_CLUB
+    is_pool = len(group.items) > 1.1 * length and group.has_pool()
     if 2 * same < size or length < 20 or not (is_pool or signal in ("blind", "echoed")):
         return 0.0
     others = np.delete(lengths, group.accounts)
