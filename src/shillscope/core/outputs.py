@@ -111,7 +111,7 @@ def _sweep(folder: Path) -> None:
 
 
 def _publish(staging: Path, folder: Path, inputs: list[str | Path | None]) -> None:
-    kind = _read_json(staging / "run.json").get("kind")
+    kind = read_json(staging / "run.json").get("kind")
     files = sorted(path for path in staging.rglob("*") if path.is_file())
     new: Manifest = {
         path.relative_to(staging).as_posix(): {"kind": kind, "sha256": [file_hash(path)]}
@@ -201,12 +201,12 @@ def _is_ours(folder: Path, name: str, manifest: Manifest) -> bool:
 def _read_manifest(folder: Path) -> Manifest:
     return {
         name: entry
-        for name, entry in _read_json(folder / MANIFEST).items()
+        for name, entry in read_json(folder / MANIFEST).items()
         if isinstance(entry, dict) and isinstance(entry.get("sha256"), list)
     }
 
 
-def _read_json(path: Path) -> dict[str, Any]:
+def read_json(path: Path) -> dict[str, Any]:
     try:
         content = json.loads(path.read_bytes())
     except (OSError, ValueError):

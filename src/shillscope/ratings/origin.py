@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from shillscope.ratings.reading.columns import Long
+    from shillscope.ratings.reading.options import Options
     from shillscope.ratings.reading.table import Table
     from shillscope.ratings.reading.wide import Wide
 
@@ -24,5 +25,6 @@ class Origin:
     """How many rows another row of the same user and item superseded."""
     unrated: int
     """How many rows were left out because they hold no rating."""
+    options: "Options" = field(repr=False)
     table: "Table" = field(repr=False)
     layout: "Long | Wide" = field(repr=False)

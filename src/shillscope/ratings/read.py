@@ -1,5 +1,6 @@
 """Ratings from a file or a data frame. `docs/input-formats.md` gives the rules."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,11 +20,12 @@ from shillscope.ratings.reading.columns import Long, find_layout
 from shillscope.ratings.reading.entries import Coded, read_entries
 from shillscope.ratings.reading.formats import open_table
 from shillscope.ratings.reading.options import Options
+from shillscope.ratings.reading.remembered import recall
 from shillscope.ratings.reading.side_files import read_item_groups, read_labels, read_titles
 from shillscope.ratings.reading.table import Table
 from shillscope.ratings.reading.times import parse_times
 from shillscope.ratings.reading.values import blamer, parse_values
-from shillscope.ratings.reading.wide import Wide
+from shillscope.ratings.reading.wide import Wide, refuse_padding
 from shillscope.ratings.scale import CLICKS, Scale
 
 __all__ = ["read_frame", "read_item_groups", "read_labels", "read_ratings", "read_titles"]
@@ -41,7 +43,9 @@ def read_ratings(path: str | Path, **options: Any) -> Ratings:
     - `layout`: `long` or `wide`
     - `delimiter`, `header`, `skip_rows`, `sheet`, `encoding`
     """
-    return _read(path, Options.of(**options))
+    given = Options.of(**options).given()
+    recalled = recall(Path(path).expanduser()) if isinstance(path, str | Path) else {}
+    return _read(path, Options.of(**recalled | given), sorted(recalled.keys() - given))
 
 
 def read_frame(frame: Any, **options: Any) -> Ratings:
@@ -49,7 +53,7 @@ def read_frame(frame: Any, **options: Any) -> Ratings:
     return _read(frame, Options.of(**options))
 
 
-def _read(source: Any, options: Options) -> Ratings:
+def _read(source: Any, options: Options, recalled: Sequence[str] = ()) -> Ratings:
     table, path = open_table(source, options)
     layout = find_layout(table, options)
     entries, notes = read_entries(table, layout)
@@ -59,12 +63,23 @@ def _read(source: Any, options: Options) -> Ratings:
         entries, values = entries.filter(~unrated), values[~unrated]
     micros, time_form = _times(table, layout, entries, options)
     users, items = Coded.of(entries["user"]), Coded.of(entries["item"])
+    if options.columns is None and isinstance(layout, Long):
+        _refuse_rounded(table, layout.user, users, entries["line"])
+        _refuse_rounded(table, layout.item, items, entries["line"])
     del entries
     assembled = assemble(users, items, values, micros, scale)
     ratings = assembled.ratings
     untimed = 0 if ratings.times is None else int((ratings.times == NO_TIME).sum())
     account = Account(
-        table, layout, ratings, time_form, assembled.repeats, int(unrated.sum()), untimed, notes
+        table,
+        layout,
+        ratings,
+        time_form,
+        assembled.repeats,
+        int(unrated.sum()),
+        untimed,
+        notes,
+        recalled,
     )
     origin = Origin(
         path,
@@ -73,10 +88,25 @@ def _read(source: Any, options: Options) -> Ratings:
         None if path is None else file_hash(path),
         account.repeats,
         account.unrated,
+        options,
         table,
         layout,
     )
     return replace(ratings, origin=origin)
+
+
+def _refuse_rounded(table: Table, position: int, ids: Coded, lines: pl.Series) -> None:
+    """A spreadsheet saves long numbers, such as ISBNs, to six figures, which merges them."""
+    rounded = ids.texts.str.contains(r"^\d[.,]\d{1,5}E\+[12]\d$").to_numpy()
+    if rounded.sum() > 1:
+        blame = blamer(
+            ids.texts, ids.codes, lambda row, why: table.error(lines[row], position, why)
+        )
+        raise blame(
+            rounded,
+            "a spreadsheet seems to have rounded ids such as {}, so different ones may now be "
+            "equal. Export them again as text. If they are right, name the column with --columns.",
+        )
 
 
 def _values(
@@ -100,6 +130,8 @@ def _values(
         column = Coded.of(entries["rating"])
         blame = blamer(column.texts, column.codes, error)
         if parsed := parse_values(column.texts, column.counts(), options, blame):
+            if isinstance(layout, Wide) and options.scale is None:
+                refuse_padding(table, layout, parsed.numbers, column.counts(), blame)
             return parsed.numbers[column.codes], parsed.scale
     raise InputError(
         f"{table.name} holds no ratings: every row's rating is empty or marked as not rated. "

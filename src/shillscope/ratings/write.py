@@ -1,5 +1,6 @@
 """Writing ratings: as a new file, or back in the format they came in."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,9 @@ from shillscope.core.tables import write_exact, writing
 from shillscope.ratings.matrix import Ratings
 from shillscope.ratings.origin import Origin
 from shillscope.ratings.reading.entries import block_entries
+from shillscope.ratings.reading.options import Options
+from shillscope.ratings.reading.remembered import remember
+from shillscope.ratings.reading.values import shows_scale
 from shillscope.ratings.reading.wide import Wide
 from shillscope.ratings.scale import CLICKS
 
@@ -30,6 +34,8 @@ def write_ratings(ratings: Ratings | pl.DataFrame, path: str | Path) -> None:
             frame.write_parquet(draft)
         else:
             write_exact(frame, draft)
+    if isinstance(ratings, Ratings) and not shows_scale(ratings.rows.values, ratings.scale):
+        remember(path, Options(scale=ratings.scale))
 
 
 def split_names(ratings: Ratings) -> tuple[str, str]:
@@ -62,6 +68,9 @@ def split_source(ratings: Ratings, removed: Bools, folder: Path) -> tuple[Path, 
                 kept, dropped = block.filter(~gone), block.filter(gone)
             keep(kept)
             remove(dropped)
+    for path, part in ((cleaned_path, ~removed), (removed_path, removed)):
+        shown = shows_scale(ratings.rows.values[part], ratings.scale)
+        remember(path, origin.options if shown else replace(origin.options, scale=ratings.scale))
     return cleaned_path, removed_path
 
 

@@ -27,6 +27,14 @@ TABLE = [("7", "x1", 4.0), ("8", "y1", 2.0)]
         "user,item,rating,\n7,x1,4,\n8,y1,2,,\n",
         "7,x1,4,Fine\n8,y1,2,Not so fine at all\n",
         "7 x1 4,0\n8 y1 2,0\n",
+        "0,1,2\n7,x1,4\n8,y1,2\n",
+        " user | item | rating\n------+------+-------\n 7 | x1 | 4\n 8 | y1 | 2\n(2 rows)\n",
+        "| user | item | rating |\n|---|---|--:|\n| 7 | x1 | 4 |\n| 8 | y1 | 2 |\n",
+        "%%MatrixMarket matrix coordinate real general\n8 9 2\n7 x1 4\n8 y1 2\n",
+        "reviewer_name,reviewer_email,sku,rating\nAl,7,x1,4 - Good\nAl,8,y1,2 (poor)\n",
+        'user\ttext\titem\trating\n7\t"Big pan\tx1\t4\n8\tOf 12"\ty1\t2\n',
+        'user\ttext\titem\trating\n7\t"Two\nlines"\tx1\t4\n8\t"Big pan\ty1\t2\n',
+        "商品,用户,评分\nx1,7,4\ny1,8,2\n",
         "user,x1,y1\n7,4,\n8,,2\n",
         ",x1,y1\n7,4,NA\n8,NA,2\n",
         "movie,7,8\nx1,4,\ny1,,2\n",
@@ -73,6 +81,21 @@ def test_a_file_without_ratings_holds_clicks(read, text, timed):
     assert (clicks.times is not None) == timed
 
 
+def test_the_names_that_pandas_gives_are_no_rating(read):
+    assert entries(read("0,1,2,3\n0,1,4,1600000000\n")) == [("0", "1", 4, 1600000000)]
+    assert len(read("0,1,2\n0,2,4\n")) == 2
+
+
+def test_the_row_numbers_of_r_have_no_name(read):
+    text = '"user" "item" "rating"\n' + "".join(f'"{n}" 7 i{n} 4\n' for n in range(1, 11))
+    assert entries(read(text))[0] == ("7", "i1", 4)
+
+
+def test_amazon_ids_show_that_items_come_first(read):
+    ratings = read("0001713353,A1C6M8LCIX4M6M,5\nB00004T8R2,A1REUF3A1YCPHM,3\n")
+    assert ratings.items.ids.to_list() == ["0001713353", "B00004T8R2"]
+
+
 def test_a_wide_form_skips_its_times_and_comments_and_says_so(read):
     rows = [f"2020-01-0{n} 10:00,u{n},1,2,3,4,{n},Nice\n" for n in (1, 2, 3)]
     ratings = read("Timestamp,Username,A,B,C,D,E,Comment\n" + "".join(rows))
@@ -91,6 +114,13 @@ def test_a_wide_form_skips_its_times_and_comments_and_says_so(read):
         ("user,asin,parent_asin,rating\na,x,y,1\n", ["could be the item"]),
         ("user,rating\na,1\n", ["which column is the item"]),
         ("user,x,y\na,1,2\nb,3,\nTotal,4,2\n", ["line 4", "'Total' looks like a summary"]),
+        ("1,2,4001,pv\n1,3,4002,buy\n", ["column 3 could be the rating"]),
+        ("".join(f"{n},7,{n + 20},4\n" for n in range(10)), ["--columns=-,user,item,rating"]),
+        ("user,isbn\na,9.78044E+12\nb,9.78031E+12\n", ["line 2, column 'isbn'", "rounded"]),
+        ("1:\n1488844,3,2005-09-06\n822109,5,2005-05-13\n", ["Netflix"]),
+        ("version https://git-lfs.github.com/spec/v1\nsize 12\n", ["Git LFS"]),
+        ("<table>\n<tr><td>a b</td></tr>\n", ["HTML"]),
+        ("r.csv".ljust(257, "\0") + "ustar", ["tar archive"]),
         ("", ["is empty"]),
         ("\n , \n", ["is empty"]),
         ("user,item,rating\n", ["header but no ratings"]),

@@ -22,6 +22,8 @@ def labelled(ratings, source):
         "007\t1\nstranger\t1\nZoë\t0\n",
         "Zoë genuine\n007 fake\n",
         "is_spam;Note;User ID\r\nTRUE;seen;007\r\n;;b\r\nFALSE;;Zoë\r\n",
+        "user,real or not\n007,Fake\nZoë,not fake\n",
+        "Kunde;Fake\n007;ja\nZoë;nein\n",
         "who,decision\n007,1.0\n007,1\nZoe\u0308,0\n",
         ",user,label\n0,007,1\n1,Zoë,0\n",
         '{"user": "007", "label": true}\n{"user": "Zoë", "label": false}\n',
@@ -29,6 +31,11 @@ def labelled(ratings, source):
 )
 def test_labels_may_cover_some_users_and_name_others(tmp_path, ratings, text):
     assert labelled(ratings, save(tmp_path, text, "labels")) == {"007": 1, "Zoë": 0, "b": -1}
+
+
+@pytest.mark.parametrize("text", ["sku,category,product_name\n1,Toys,Kite\n", "1,2003,Kite\n"])
+def test_a_title_need_not_be_the_second_column(tmp_path, text):
+    assert read_titles(save(tmp_path, text, "titles")) == {"1": "Kite"}
 
 
 def test_labels_from_a_frame(ratings):
@@ -42,6 +49,8 @@ def test_labels_from_a_frame(ratings):
         ("user,label\nb,1\n007,-1\n", "line 3, column 'label': '-1' is not a label"),
         ("user,label\nb,1\nb,0\n", "line 3.*contradicts line 2"),
         ("user,label\nb,1\n7,0\n", "no user '7', but there is '007'"),
+        ("user,is_genuine\nb,1\n", "'1' could mean fake or genuine"),
+        ('{"007": 1, "b": 0}', "an object for each user"),
         ("user,label\nq,1\n", "None of the users"),
         ("user,label\n,1\n", "the user is empty"),
         ("user,item,rating\nb,x,1\n", "which column is the label"),

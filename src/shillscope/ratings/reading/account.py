@@ -1,5 +1,6 @@
 """Telling the user how a table was read."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from shillscope.ratings.matrix import Ratings
@@ -19,6 +20,8 @@ class Account:
     unrated: int
     untimed: int
     notes: int
+    recalled: Sequence[str]
+    """The options taken from the run that wrote the file."""
 
     def summary(self) -> str:
         ratings = self.ratings
@@ -55,7 +58,9 @@ class Account:
         if isinstance(layout, Wide):
             unused = sorted(set(range(table.width)).difference(layout.positions))
             text = f"wide: a row for each {layout.rows}, a column for each {layout.across}"
-            return text + (f" but {', '.join(map(table.label, unused))}" if unused else "")
+            text += f" but {', '.join(map(table.label, unused))}" if unused else ""
+            text += f", users numbered by {table.unit}" if layout.key is None else ""
+            return text + ("" if table.names else ", items numbered from 1")
         found = {role: p for role in ROLES if (p := getattr(layout, role)) is not None}
         labels = {role: table.label(position) for role, position in found.items()}
         if layout.clock is not None:
@@ -79,8 +84,12 @@ class Account:
             "Titles": (self.table.titles, self.table.unit, "above the table skipped"),
             "Notes": (self.notes, self.table.unit, "with only a note skipped"),
         }
-        return {
+        said = {
             label: f"{counted(count, noun)} {text}"
             for label, (count, noun, text) in remarks.items()
             if count
         }
+        if self.recalled:
+            flags = ", ".join(f"--{name.replace('_', '-')}" for name in self.recalled)
+            said["Options"] = f"{flags} as in the run that wrote it"
+        return said

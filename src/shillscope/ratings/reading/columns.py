@@ -1,10 +1,12 @@
 """Which column holds the users, the items, the ratings and the times."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from shillscope.core.errors import InputError
 from shillscope.ratings.reading import names
+from shillscope.ratings.reading.header import counts_rows
 from shillscope.ratings.reading.options import Options
 from shillscope.ratings.reading.roles import ROLES, Roles, given_roles
 from shillscope.ratings.reading.table import Table, quoted
@@ -35,7 +37,8 @@ def find_layout(table: Table, options: Options) -> Long | Wide:
     if table.width < 2:
         raise InputError(
             f"{table.name} has one column, starting with {quoted(table.sample[0][0])}, and ratings "
-            "need a user and an item. If it has more, say what separates them with --delimiter."
+            "need a user and an item. If it has more, say what separates them with --delimiter. "
+            "If each row is one quoted text or one cell of a sheet, split it into columns first."
         )
     given = given_roles(table, options.columns)
     if options.layout == "wide":
@@ -73,7 +76,7 @@ def by_name(table: Table, role: str, free: Sequence[int], remedy: str | None = N
     return best[0] if best else None
 
 
-def _fits(table: Table, position: int, role: str, rank: int) -> bool:
+def _fits(table: Table, position: int, role: str, rank: float) -> bool:
     cells = table.column(position)
     if role == "rating":
         return mostly(is_rating, cells)
@@ -135,7 +138,7 @@ def _fill_named(table: Table, roles: Roles) -> None:
 def _fill_by_position(table: Table, roles: Roles) -> None:
     """User and item, then the rating and the time in either order."""
     free = _unclaimed(table, roles)
-    for role in ("user", "item"):
+    for role in ("item", "user") if _starts_with_asins(table) else ("user", "item"):
         if role not in roles:
             if not free:
                 raise _not_found(table, role)
@@ -150,9 +153,17 @@ def _fill_by_position(table: Table, roles: Roles) -> None:
     small = [position for position in numeric if magnitude(table.column(position)) <= 100]
     if len(small) > 1 or (small and small[0] != rest[0]):
         raise _ambiguous(table, "rating", sorted({rest[0], *small}))
+    if len(rest) > 1 and rest[0] in numeric and not small:  # As likely another id.
+        raise _ambiguous(table, "rating", rest[:1])
     roles["rating"] = rest[0]
     if "time" not in roles and numeric == rest and len(rest) == 2:
         roles["time"] = rest[1]
+
+
+def _starts_with_asins(table: Table) -> bool:
+    """Amazon's 2018 files have no header, and the product before the reviewer."""
+    shape = r"(B0[0-9A-Z]{8}|\d{9}[\dX]) A[0-9A-Z]{9,27}"
+    return mostly(re.compile(shape).fullmatch, (" ".join(row[:2]) for row in table.sample))
 
 
 def _clock(table: Table, roles: Roles) -> int | None:
@@ -178,6 +189,10 @@ def _ambiguous(
     usable = name.isidentifier() and (table.names or []).count(name) == 1
     if remedy is None:
         remedy = f"Choose with --columns {role}={name if usable else positions[0] + 1}"
+        if table.names is None and counts_rows(table.column(0)):
+            remedy = "If column 1 only numbers the rows, add --columns=-,user,item,rating. " + (
+                f"If not, c{remedy[1:]}"
+            )
         if role == "rating":
             remedy += ", or --columns rating=none to read clicks"
             remedy += ", or --layout wide if each column is an item" * (len(positions) > 1)

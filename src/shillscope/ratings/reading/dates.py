@@ -42,7 +42,10 @@ def parse_dates(texts: pl.Series, form: str | None, error: Error) -> tuple[pl.Se
 def _normalised(texts: pl.Series) -> pl.Series:
     """The date's parts with single spaces between, then the clock, then any offset."""
     steps = (
+        (r"""^\{"\$date": ?"(.*)"\}$""", "${1}"),  # MongoDB's export.
+        (r"^(\d{4})[年년] ?(\d\d?)[月월] ?(\d\d?)[日일]", "${1}-${2}-${3}"),
         (r"\s+", " "),
+        (r"(?i)(UTC|GMT)([-+])(\d)(:\d\d)?$", "${2}0${3}${4}"),
         (r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ", ""),
         (r"(?i)(\d)(st|nd|rd|th)\b", "${1}"),
         (r"(\d)(T| at |, )(\d\d?:|\d{6})", "${1} ${3}"),

@@ -19,14 +19,24 @@ from shillscope.ratings.reading.table import SAMPLE_ROWS, Write
 # In order of preference: commas and spaces also turn up inside the cells of the others.
 _DELIMITERS = {"\t": "tab", "::": "'::'", ";": "semicolon", "|": "pipe", ",": "comma", " ": "space"}
 
+_NOT_TABLES = {
+    r"version https://git-lfs": "is a Git LFS pointer, not the data. Run git lfs pull.",
+    r"(?i)<(!doctype|html|table|\?xml)\b": "is HTML or XML. Open it, and save the table as CSV.",
+    r"\d+:\s*$": "names each item on a line of its own, as the Netflix Prize files do. "
+    "Put the item on each of its rows.",
+}
+
 
 class Delimited(TextTable):
     def __init__(self, file: TextFile, options: Options) -> None:
         super().__init__(file)
         head = _head(file, options.skip_rows or 0)
+        for start_of, problem in _NOT_TABLES.items():
+            if options.skip_rows is None and re.match(start_of, head["text"][0]):
+                raise InputError(f"{file.name} {problem}")
         declared = re.fullmatch(r'"?sep=(.)"?\s*', head["text"][0], re.IGNORECASE)  # Excel's hint.
-        self.dialect = Dialect(options.delimiter or (declared[1] if declared else _guess(head)))
-        delimiter = self.dialect.delimiter
+        delimiter = options.delimiter or (declared[1] if declared else _guess(head))
+        self.dialect = Dialect.of(delimiter, head["text"])
         self.kind = f"{_DELIMITERS.get(delimiter, repr(delimiter))}-separated text"
         lines, rows = _first_rows(head, self.dialect, self.name)
         start = find_start(rows, options, self.name)
@@ -106,7 +116,7 @@ def _guess(head: pl.DataFrame) -> str:
         if not head["text"].str.contains(delimiter, literal=True).any():
             continue
         try:
-            _, rows = _first_rows(head, Dialect(delimiter), "")
+            _, rows = _first_rows(head, Dialect.of(delimiter, head["text"]), "")
         except InputError:
             rows = [text.split(delimiter, limits.MOST_COLUMNS) for text in head["text"]]
         widths = Counter(len(row) for row in rows if len(row) > 1)

@@ -2,7 +2,8 @@
 
 CSV libraries lose what writing a file back needs, which is each row's own text and line, and
 take neither `::` nor runs of spaces. Quotes follow RFC 4180. A quote that does not enclose a
-whole cell, as in `12" single`, is an ordinary character.
+whole cell, as in `12" single`, is an ordinary character. Tab-separated files often have no quoting
+at all, so there a line with a full row's tabs is split at every tab.
 """
 
 import re
@@ -24,6 +25,14 @@ _INSIDE = '[^"]*(?:""[^"]*)*'
 class Dialect:
     delimiter: str
     """A space stands for any run of spaces and tabs."""
+    tabs: int | None = None
+    """How many a full row has, if tabs are the delimiter."""
+
+    @classmethod
+    def of(cls, delimiter: str, lines: pl.Series) -> "Dialect":
+        tabs = lines.str.count_matches("\t", literal=True)
+        usual = max(tabs[0], *tabs.mode())  # The first line may be a title, and others part rows.
+        return cls(delimiter, usual if delimiter == "\t" and usual else None)
 
     def rows(self, file: TextFile, skip: int = 0) -> Iterator[pl.DataFrame]:
         """The blocks of `file.lines` after line `skip`, with quoted line breaks joined."""
@@ -47,6 +56,10 @@ class Dialect:
         starts, whole, last = np.ones(len(lines), bool), len(lines), -1
         for first in text.str.contains(f'(?:^|{self._gap}){self._pad}"{_INSIDE}$').arg_true():
             if first <= last or not self._tokens(text[first])[-1]["open"]:
+                continue
+            if self._is_full(text[first : first + 2]).all() and (
+                first + 1 < len(lines) or "\t" in self._tokens(text[first])[-1][0][:-1]
+            ):
                 continue
             for last in range(first + 1, len(lines)):
                 tokens = self._tokens('"' + text[last])
@@ -105,9 +118,14 @@ class Dialect:
         cell = pl.element().str.strip_suffix(self.delimiter).str.strip_chars(self._edge)
         inside = cell.str.slice(1).str.strip_suffix('"').str.replace_all('""', '"', literal=True)
         tokens = (text + self.delimiter).str.extract_all(self._token)
+        if self.tabs is not None:
+            tokens = text.str.split("\t").zip_with(self._is_full(text), tokens)
         return tokens.list.eval(
             pl.when(cell.str.contains(f'^"{_INSIDE}"$')).then(inside).otherwise(cell)
         )
+
+    def _is_full(self, text: pl.Series) -> pl.Series:
+        return text.str.count_matches("\t", literal=True).eq_missing(self.tabs)
 
     def _tokens(self, text: str) -> list[re.Match[str]]:
         return list(re.finditer(self._token, text.strip(self._edge) + self.delimiter))

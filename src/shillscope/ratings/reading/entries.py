@@ -41,16 +41,20 @@ def block_entries(table: Table, layout: Long | Wide, block: pl.DataFrame) -> pl.
     """`line`, `user`, `item`, and where they exist `rating`, `time` and a wide `column`."""
     cells = table.cells(block, layout.positions)
     if isinstance(layout, Wide):
-        assert table.names is not None
-        entries = cells.unpivot(
-            list(map(str, layout.values)),
-            index=["line", str(layout.key)],
-            variable_name="column",
-            value_name="rating",
-        ).filter(pl.col("rating") != "")
+        key = pl.col("line" if layout.key is None else str(layout.key)).cast(pl.String)
+        entries = (
+            cells.with_columns(key.alias(layout.rows))
+            .unpivot(
+                list(map(str, layout.values)),
+                index=["line", layout.rows],
+                variable_name="column",
+                value_name="rating",
+            )
+            .filter(pl.col("rating") != "")
+        )
         column = entries["column"].cast(pl.UInt32)
-        return entries.rename({str(layout.key): layout.rows}).with_columns(
-            column, pl.Series(layout.across, table.names).gather(column)
+        return entries.with_columns(
+            column, pl.Series(layout.across, layout.ids_across(table)).gather(column)
         )
     roles = {role: cells[str(p)] for role, p in vars(layout).items() if p is not None}
     if "clock" in roles:

@@ -35,11 +35,20 @@ def find_start(rows: list[list[str]], options: Options, name: str) -> Start:
         has_header = top == named or _is_header(rows[top], below)
     body = below if has_header else [rows[top], *below]
     header = rows[top] if has_header else None
+    first = top + has_header
+    if header and body and re.fullmatch(r"[-+:=]*---[-+:=]*", "".join(body[0])):
+        first, body = rows.index(body[0], top) + 1, body[1:]  # A database shell underlines it.
+    elif header and body and _heads_ids(body[0][0]) and not any(body[0][1:]):
+        # pandas puts the name of a pivot table's rows under that of its columns.
+        first, header, body = rows.index(body[0], top) + 1, [body[0][0], *header[1:]], body[1:]
+    if header and all(len(row) == len(header) + 1 and row[-1] for row in body):
+        # R's write.table has no name for the column that numbers the rows.
+        header = ["", *header] if counts_rows([row[0] for row in body]) else header
     if header and body and header[0] in ("#", "%") and len(header) > _usual_width(body):
         header = header[1:]  # As in `# user item rating`.
     width = len(header) if header else _usual_width(body)
     sample = [(row + [""] * width)[:width] for row in body]
-    return Start(top + has_header, header, sample, filled.index(top))
+    return Start(first, header, sample, filled.index(top))
 
 
 def named_row(rows: list[list[str]]) -> int | None:
@@ -56,6 +65,15 @@ def named_row(rows: list[list[str]]) -> int | None:
     return None
 
 
+def counts_rows(cells: list[str]) -> bool:
+    """Whether the cells count up from 0 or 1, for longer than ids would by chance."""
+    return len(cells) >= 10 and any(_counts_from(start, cells) for start in (0, 1))
+
+
+def _counts_from(start: int, cells: list[str]) -> bool:
+    return all(cell == str(number) for number, cell in enumerate(cells, start))
+
+
 def _usual_width(rows: list[list[str]]) -> int:
     widths = Counter(len(row) for row in rows if sum(map(bool, row)) > 1)
     return max(widths, key=lambda width: (widths[width], width), default=max(map(len, rows)))
@@ -64,7 +82,7 @@ def _usual_width(rows: list[list[str]]) -> int:
 def _first_full_row(rows: list[list[str]], default: int) -> int:
     """The first row that is not a title."""
     width = _usual_width(rows)
-    full = [index for index, row in enumerate(rows[:_MOST_TITLES]) if sum(map(bool, row)) > 1]
+    full = [index for index, row in enumerate(rows[:_MOST_TITLES]) if _is_full(row)]
     for index in full:
         row = rows[index]
         is_data = any(map(_is_number, row[2:])) or bool(re.search(r"\d", row[0]))
@@ -74,8 +92,13 @@ def _first_full_row(rows: list[list[str]], default: int) -> int:
         above_header = not is_data and not all(row) and index + 1 in full
         above_header = above_header and all(rows[index + 1]) and _heads_ids(rows[index + 1][0])
         if not (is_comment or is_prose or above_header):
-            return index
+            return index + (rows[0][0] == "%%MatrixMarket")  # Its first numbers are sizes.
     return default
+
+
+def _is_full(row: list[str]) -> bool:
+    """A row of a wide table may hold a single rating."""
+    return sum(map(bool, row)) > 1 or (len(row) > 10 and any(map(_is_number, row)))
 
 
 def _heads_ids(cell: str) -> bool:
@@ -90,6 +113,10 @@ def _heads_ids(cell: str) -> bool:
 def _is_header(row: list[str], below: list[list[str]]) -> bool:
     """For names that we do not know: whether words stand above columns of numbers."""
     columns = [[other[p] for other in below if p < len(other)] for p in range(min(len(row), 50))]
+    if len(row) > 2 and below and _counts_from(0, row):  # As pandas names columns.
+        return len(row) > 3 or "0" not in columns[0]
+    if len(row) > 10 and all(map(str.isdecimal, row)) and sorted(set(row), key=float) == row:
+        return True  # Rising numbers are the ids of a wide table's items.
     if row[0] and row[0] in columns[0]:
         return False
     if len(row) > 4 and names.rank(row[-1], "user") == 0:

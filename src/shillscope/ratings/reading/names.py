@@ -4,28 +4,34 @@ import re
 import unicodedata
 from functools import lru_cache
 
+
+def _set(words: str) -> set[str]:
+    return set(words.split())
+
+
 # For each role, the sure names and then the names that count only when no sure one is there.
 _WORDS = {
     "user": (
         "user uid customer cust reviewer rater member account client visitor buyer shopper "
-        "benutzer nutzer kunde kunden utilisateur usuario cliente utente",
+        "benutzer nutzer kunde kunden utilisateur usuario cliente utente 用户",
         "author profile person reader viewer listener player voter critic respondent student "
         "subject session email u",
     ),
     "item": (
         "item iid movie film product prod book isbn asin parentasin sku business article song "
-        "track game anime joke recipe hotel restaurant video artikel produkt produit producto",
+        "track game anime joke recipe hotel restaurant video artikel produkt produit producto "
+        "商品 物品 电影",
         "artist album app place venue listing show course post content beer wine work object "
         "stockcode title mid pid i",
     ),
     "rating": (
-        "rating star score overall starrating bewertung sterne calificacion valoracion",
+        "rating star score overall starrating bewertung sterne calificacion valoracion 评分",
         "rate grade vote like liked thumb thumbsup preference pref feedback response value "
         "recommended note nota mark point label r",
     ),
     "time": (
         "timestamp unixtime unixreviewtime unixtimestamp epoch datetime ts tstamp zeitstempel",
-        "time date created createdat ratedat when day datum zeit fecha t",
+        "time date created createdat ratedat when day datum zeit fecha 时间 日期 t",
     ),
     "label": (
         "label fake spam spammer shill fraud attacker",
@@ -39,67 +45,42 @@ _RANKS = {
     for role, tiers in _WORDS.items()
 }
 _ID_ENDINGS = ("ids", "id", "idx", "index", "key", "no", "nr", "number", "nummer", "code", "uuid")
-_NAME_ENDINGS = ("name", "title")
+_OTHER_ENDINGS = {"email": 0.5, "name": 1, "title": 1}  # Two people may share a name.
 _TIME_WORDS = {"time", "timestamp", "date", "datetime", "at", "on", "ts", "datum"}
-_OTHER_TIMES = {
-    "release",
-    "released",
-    "birth",
-    "signup",
-    "join",
-    "joined",
-    "registered",
-    "registration",
-    "published",
-    "publication",
-    "watch",
-    "play",
-    "dwell",
-    "run",
-    "spent",
-    "zone",
-}
+_OTHER_TIMES = _set(
+    "release released birth signup join joined registered registration published "
+    "publication watch play dwell run spent zone"
+)
 _SUMMARIES = {"count", "num", "number", "total", "avg", "average", "mean", "id", "helpful", "n"}
-_AMOUNTS = {
-    "price",
-    "quantity",
-    "qty",
-    "amount",
-    "play",
-    "playcount",
-    "click",
-    "view",
-    "weight",
-    "duration",
-    "age",
-    "year",
-    "hour",
-    "useful",
-    "cost",
-    "revenue",
-    "position",
-    "rank",
-    "zip",
-}
+_AMOUNTS = _set(
+    "price quantity qty amount play playcount click view weight duration "
+    "age year hour useful cost revenue position rank zip"
+)
+_GENUINE = _set(
+    "genuine real authentic legit legitimate human honest normal benign organic verified trusted "
+    "valid ok good safe clean keep approved allowed whitelisted not non"
+)
 PARTIAL = 4
 """The rank of a name that only contains a usual one, such as `review_score`."""
 
 
-def rank(name: str, role: str) -> int | None:
+def rank(name: str, role: str) -> float | None:
     """How surely a column so named has this role: 0 is surest, and None is not at all."""
     parts, ranks = words(name), _RANKS[role]
     whole = "".join(parts)
-    forms = {whole: 0, whole.removesuffix("s"): 0, whole.removeprefix("is"): 0}
+    forms: dict[str, float] = {whole: 0, whole.removesuffix("s"): 0, whole.removeprefix("is"): 0}
     if role in ("user", "item", "group"):
         forms |= {whole.removesuffix(ending): 0 for ending in _ID_ENDINGS}
         forms[whole.removeprefix("id")] = 0
-        forms |= {whole.removesuffix(e): 1 for e in _NAME_ENDINGS if whole.endswith(e)}
+        forms |= {whole.removesuffix(e): r for e, r in _OTHER_ENDINGS.items() if whole.endswith(e)}
     if found := [ranks[form] + extra for form, extra in forms.items() if form in ranks]:
         return min(found)
     singular = {part.removesuffix("s") for part in parts} | set(parts)
     sure = any(ranks.get(part) == 0 for part in singular)
     if role == "time":
         sure = bool(singular & _TIME_WORDS) and not is_other_time(name)
+    elif role == "title":
+        sure = sure or (parts[-1:] == ("name",) and parts[0] in _RANKS["item"])
     elif role in ("user", "item"):
         sure = sure and parts[-1] in _ID_ENDINGS
     elif singular & (_SUMMARIES | _TIME_WORDS):
@@ -121,6 +102,11 @@ def is_other_number(name: str) -> bool:
     """Whether the name is that of an id, a count or an amount, which is neither rating nor time."""
     parts = {part.removesuffix("s") for part in words(name)}
     return is_index(name) or bool(parts & (_SUMMARIES | _AMOUNTS))
+
+
+def says_genuine(name: str) -> bool:
+    """Whether a 1 in a column so named would speak for an account, and not against it."""
+    return bool(_GENUINE.intersection(words(name)))
 
 
 def is_other_time(name: str) -> bool:

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import astuple, dataclass, fields
 from typing import Any
 
 from shillscope.core.errors import InputError, suggest
@@ -47,6 +47,13 @@ class Options:
         }
         values = {name: value for name, value in given.items() if value is not None}
         return cls(**values | {k: parsers[k](v) for k, v in values.items() if k in parsers})
+
+    def given(self) -> dict[str, Any]:
+        """The options that are set, as `of` takes them."""
+        given = {name: value for name, value in vars(self).items() if value not in (None, ())}
+        if self.scale is not None:
+            given["scale"] = [number for number in astuple(self.scale) if number is not None]
+        return given
 
 
 def _scale(given: Any) -> Scale:

@@ -12,7 +12,7 @@ from shillscope.ratings.reading.columns import by_name
 from shillscope.ratings.reading.formats import open_table
 from shillscope.ratings.reading.options import Options
 from shillscope.ratings.reading.table import Table, quoted
-from shillscope.ratings.reading.values import LABELS, MISSING, numbers_of
+from shillscope.ratings.reading.values import LABELS, MISSING, VERDICTS, mostly, numbers_of
 
 if TYPE_CHECKING:
     from shillscope.ratings.matrix import Ratings
@@ -32,6 +32,16 @@ def read_labels(source: Any, ratings: "Ratings", encoding: str | None = None) ->
     for line, _, value, _ in pairs.filter(~pl.col("label").is_in([0.0, 1.0])).iter_rows():
         remedy = "Write 1 for fake, 0 for genuine, or leave it empty."
         raise table.error(line, position, f"{quoted(value)} is not a label. {remedy}")
+    if table.names and names.says_genuine(table.names[position]):
+        for line, _, value, _ in pairs.filter(
+            ~pl.col("value").str.to_lowercase().is_in(list(VERDICTS))
+        ).iter_rows():
+            raise table.error(
+                line,
+                position,
+                f"{quoted(value)} could mean fake or genuine under this name. "
+                "Call the column label, and write 1 for fake and 0 for genuine.",
+            )
     for form in ("NFC", "NFD"):  # The same accents, as different systems store them.
         key, respelt = pairs["key"], pairs["key"].str.normalize(form)
         only_so = (ratings.users.find(key) < 0) & (ratings.users.find(respelt) >= 0)
@@ -81,9 +91,13 @@ def _read_pairs(
     free = [p for p in free if p != key_at and (not table.names or table.names[p] or len(free) < 3)]
     if len(free) < (key_at is None) + (value_at is None):
         raise InputError(f"{table.name} has only one column. {remedy}.")
+    if not table.can_be_wide and key_at is None and value_at is None:
+        raise InputError(f"{table.name} needs an object for each {key}, with {key} and {value}.")
     key_at = free.pop(0) if key_at is None else key_at
     if value_at is None and value == "label" and table.names and len(free) > 1:
         raise InputError(f"{table.name}: cannot tell which column is the label. {remedy}.")
+    if value == "title":  # A year may come first.
+        free.sort(key=lambda position: mostly(str.isdecimal, table.column(position)))
     value_at = free[0] if value_at is None else value_at
     positions = [key_at, value_at]
     blocks = [table.cells(block, positions) for block in table.blocks(positions)]

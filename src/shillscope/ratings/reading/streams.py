@@ -61,6 +61,8 @@ class TextFile:
         decoder = codecs.getincrementaldecoder(self.encoding or "ascii")()
         line = 1
         for data in self._bytes():
+            if line == 1 and data.startswith(b"ustar", 257) and b"\0" in data[:257]:
+                raise InputError(f"{self.name} is a tar archive. Unpack it, and name one file.")
             if self.encoding is None and not data.isascii():
                 self.encoding = _encoding_of(data)
                 decoder = codecs.getincrementaldecoder(self.encoding)()
@@ -149,7 +151,7 @@ class TextFile:
     def _not_text(self, line: int) -> InputError:
         return InputError(
             f"{self.name}, line {line}: this is not {self.encoding or 'plain'} text. Save it as "
-            "UTF-8, or name its encoding, such as --encoding cp1252 or --encoding utf-16-le."
+            "CSV in UTF-8, or name its encoding, such as --encoding cp1252 or --encoding utf-16-le."
         )
 
 

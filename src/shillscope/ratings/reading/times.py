@@ -24,7 +24,7 @@ _LATEST = 8029 * YEAR
 _ISO = tuple(f"%Y-%m-%d{t}%H:%M:%S%.f{zone}" for t in "T " for zone in ("", "Z", "%#z", " UTC"))
 _MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _GROUPED = r"^\d{1,3}(?:[,.'’\s]\d{3}){3,}$"
-_DATE = rf"(?i)\d+[-./ ]+\d\d?[-./, ]+\d\d|\d{{4}}-\d\d-\d|\b({_MONTHS})[a-z]*\W+\d|{_GROUPED}"
+_DATE = rf"(?i)\d+[-./ 年]+\d\d?[-./, 月]+\d\d|\d{{4}}-\d\d-\d|\b({_MONTHS})[a-z]*\W+\d|{_GROUPED}"
 
 
 def looks_like_times(cells: Sequence[str]) -> bool:

@@ -11,15 +11,15 @@ from shillscope.core.arrays import Array, Bools, Floats
 from shillscope.core.errors import InputError
 from shillscope.ratings.reading.options import Options
 from shillscope.ratings.reading.table import quoted
-from shillscope.ratings.scale import LIKES, Scale
+from shillscope.ratings.scale import LIKES, MOST_LEVELS, Scale
 
 _ABSENT = ",na,n/a,#n/a,<na>,nan,nat,null,none,\\n,-,–,—,?,."
-_YES = "true,t,yes,y,wahr,vrai"
-_NO = "false,f,no,n,falsch,faux"
+_YES = "true,t,yes,y,wahr,vrai,ja,oui,si,sí,verdadero"
+_NO = "false,f,no,n,falsch,faux,nein,non,falso"
 _LIKE = "like,liked,up,thumbs up,thumbs_up,thumbsup,upvote,positive,recommended,👍"
 _DISLIKE = "dislike,disliked,down,thumbs down,thumbs_down,thumbsdown,downvote,negative,👎"
 _FAKE = "fake,spam,spammer,shill,fraud,attacker,bot"
-_GENUINE = "genuine,real,authentic,legit,legitimate,normal,ham"
+_GENUINE = "genuine,real,authentic,legit,legitimate,normal,ham,not fake,not spam"
 
 
 def _two_valued(ones: str, zeros: str) -> dict[str, float]:
@@ -28,10 +28,11 @@ def _two_valued(ones: str, zeros: str) -> dict[str, float]:
 
 MISSING = tuple(_ABSENT.split(","))
 VOTES = _two_valued(f"{_YES},{_LIKE}", f"{_NO},{_DISLIKE},not recommended")
-LABELS = _two_valued(f"{_YES},{_FAKE}", f"{_NO},{_GENUINE}")
+VERDICTS = _two_valued(_FAKE, _GENUINE)
+LABELS = _two_valued(_YES, _NO) | VERDICTS
 _NUMBER = r"[-+−]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:e[-+]?[0-9]+)?"
 _OUT_OF = r"(?:/|out of|of)\s*[0-9]+"
-_UNIT = rf"(?:{_OUT_OF})?\s*(?:stars?|★|%)?"
+_UNIT = rf"(?:{_OUT_OF})?\s*(?:stars?|★|%|[-–=:] ?[a-z ]+|\([a-z ]+\))?"
 _STARS = "[★⭐]+☆*"
 _LARGEST = 1e12
 _ENOUGH_TO_TELL = 50
@@ -105,6 +106,20 @@ def parse_values(texts: pl.Series, counts: Array, options: Options, blame: Blame
     return Values(numbers, LIKES if are_votes else Scale.of(levels))
 
 
+def shows_scale(values: Floats, scale: Scale) -> bool:
+    """Whether a file of these ratings would be read on this scale with no options."""
+    levels, counts = np.unique(values, return_counts=True)
+    if len(levels) > 100 * MOST_LEVELS:
+        return scale.step is None
+    try:
+        parsed = parse_values(
+            pl.Series(levels).cast(pl.String), counts, Options(), lambda _, why: InputError(why)
+        )
+    except InputError:
+        return False
+    return parsed is None or parsed.scale == scale
+
+
 def _refuse_thousands(texts: pl.Series, present: Bools, blame: Blame) -> None:
     commas = texts.str.contains(",", literal=True).to_numpy() & present
     if not commas.any():
@@ -120,7 +135,7 @@ def _refuse_thousands(texts: pl.Series, present: Bools, blame: Blame) -> None:
 
 
 def _with_units(texts: pl.Series, chosen: Bools, blame: Blame) -> Floats:
-    """Read `4 stars`, `4/5`, `80%` and `★★★★`."""
+    """Read `4 stars`, `4/5`, `80%`, `4 - good` and `★★★★`."""
     texts = texts.filter(chosen)
     number = texts.str.extract(rf"^({_NUMBER})\s*{_UNIT}$")
     bases = (
@@ -139,7 +154,7 @@ def _with_units(texts: pl.Series, chosen: Bools, blame: Blame) -> Floats:
 def _given_scale(numbers: Floats, scale: Scale, blame: Blame) -> Scale:
     off = (numbers < scale.low) | (numbers > scale.high)
     if scale.step is not None:
-        off |= np.abs(scale.snap(numbers) - numbers) > 1e-6
+        off |= np.abs(scale.snap(np.nan_to_num(numbers)) - numbers) > 1e-6
     if off.any():
         raise blame(
             off,

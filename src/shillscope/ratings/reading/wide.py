@@ -3,12 +3,23 @@
 import re
 from dataclasses import dataclass
 
+import numpy as np
+import polars as pl
+
+from shillscope.core.arrays import Array, Floats
 from shillscope.core.errors import InputError
 from shillscope.ratings.reading import names
 from shillscope.ratings.reading.roles import ROLES, Roles
 from shillscope.ratings.reading.table import Table
 from shillscope.ratings.reading.times import looks_like_times
-from shillscope.ratings.reading.values import is_missing, is_rating, magnitude, mostly
+from shillscope.ratings.reading.values import (
+    Blame,
+    is_missing,
+    is_rating,
+    magnitude,
+    mostly,
+    numbers_of,
+)
 
 TOTALS = r"(?i)^(grand )?(totals?|sum|summe|gesamt|average|avg|mean)\W*$"
 """How a spreadsheet's summary row or column is named."""
@@ -19,7 +30,8 @@ _COLUMNS_TRIED = 200
 class Wide:
     rows: str
     """`user` or `item`."""
-    key: int
+    key: int | None
+    """The column of ids. With none, a user's id is the number of the row."""
     values: tuple[int, ...]
 
     @property
@@ -28,14 +40,20 @@ class Wide:
 
     @property
     def positions(self) -> list[int]:
-        return [self.key, *self.values]
+        return [*self.values] if self.key is None else [self.key, *self.values]
+
+    def ids_across(self, table: Table) -> list[str]:
+        """For each column its id. With no header, the columns of ratings count from 1."""
+        return table.names or [str(p + 1 - self.values[0]) for p in range(table.width)]
 
 
 def looks_wide(table: Table) -> bool:
     """Whether each id has one row, and most other columns have unknown names and hold ratings."""
-    if not (table.names and table.can_be_wide):
-        return False
+    if table.names is None:
+        return _is_matrix(table)
     header, key = table.names, _key(table)
+    if key is None or not table.can_be_wide:
+        return False
     others = [p for p in range(table.width) if p != key and header[p]][:_COLUMNS_TRIED]
     others = [p for p in others if not re.match(TOTALS, header[p])]
     rated = [p for p in others if not _is_extra(table, p) and magnitude(table.column(p)) <= 100]
@@ -55,21 +73,21 @@ def looks_wide(table: Table) -> bool:
 
 
 def wide_layout(table: Table, given: Roles) -> Wide:
-    if table.names is None or not table.can_be_wide:
-        raise InputError(
-            f"--layout wide needs a table whose header names the items, and {table.name} has none. "
-            "Add --header if its first row does."
-        )
+    if not table.can_be_wide:
+        raise InputError(f"--layout wide does not fit {table.kind}. Give each rating an object.")
+    header = table.names or [""] * table.width
     rows = next((role for role in ("user", "item") if role in given), None)
     key = given.get(rows or "")
     if rows is None or key is None:
         key = _key(table)
-        rows = "item" if names.roles_of(table.names[key]) - {"title"} == {"item"} else "user"
+        name = "" if key is None else header[key]
+        rows = "item" if names.roles_of(name) - {"title"} == {"item"} else "user"
     values = tuple(
         position
-        for position, name in enumerate(table.names)
+        for position, name in enumerate(header)
         if position != key
-        and not (position < key and names.is_index(name))
+        and not (position < (key or 0) and names.is_index(name))
+        and not (position == 0 and _counts_ratings(table))
         and not _is_extra(table, position)
     )
     if not values:
@@ -77,13 +95,67 @@ def wide_layout(table: Table, given: Roles) -> Wide:
     return Wide(rows, key, values)
 
 
-def _key(table: Table) -> int:
+def refuse_padding(
+    table: Table, layout: Wide, numbers: Floats, counts: Array, blame: Blame
+) -> None:
+    """A full table of 0 and 1 is as likely to say who saw what as who liked what."""
+    zeros, ones = (counts[numbers == value].sum() for value in (0, 1))
+    full = all(row[position] for row in table.sample for position in layout.values)
+    if full and zeros > ones > 0 and zeros + ones == counts.sum():
+        raise blame(
+            numbers == 0,
+            "every cell is 0 or 1, and most are {}. If it means no rating, add --not-rated=0. "
+            "If it is a dislike, add --scale=0:1.",
+        )
+
+
+def _is_matrix(table: Table) -> bool:
+    """With no header: many columns of ratings, the first two included unless one holds ids."""
+    rest = range(2, min(table.width, _COLUMNS_TRIED))
+    if len(rest) < 8 or any(_is_extra(table, p) for p in (1, *rest)):
+        return False
+    first = [] if _key(table) == 0 or _counts_ratings(table) else [0]
+    return all(_in_range(table, position, rest) for position in (*first, 1)) and all(
+        magnitude(table.column(position)) <= 100 for position in rest
+    )
+
+
+def _in_range(table: Table, position: int, others: range) -> bool:
+    """Whether a column's numbers lie among those of other columns."""
+    own, rest = (
+        numbers_of(pl.Series([row[p] for row in table.sample for p in chosen], dtype=pl.String))
+        for chosen in ([position], others)
+    )
+    top = np.nanmax(np.abs(rest), initial=0)
+    return not _is_extra(table, position) and not (np.abs(own) > 1.1 * top).any()
+
+
+def _counts_ratings(table: Table) -> bool:
+    """Whether the first column says how many ratings each row has, as in Jester's files."""
+    unrated = re.compile(r"99([.,]0+)?").fullmatch
+    rows = table.sample[:50]
+    if table.names or not all(row[0].isdecimal() and len(row[0]) < 6 for row in rows):
+        return False
+    # A row that a scan took ratings from has fewer than it says.
+    lost = [int(row[0]) - sum(not (is_missing(c) or unrated(c)) for c in row[1:]) for row in rows]
+    return min(lost) == 0 and any(unrated(cell) for row in rows for cell in row[1:])
+
+
+def _key(table: Table) -> int | None:
     """The column of ids: the one with a user's name, near either end, or else the first."""
-    header = table.names or []
-    ends = [position for position in (0, 1, 2, table.width - 1) if position < table.width]
-    if names.roles_of(header[0]) & {"user", "item"}:
-        return 0
-    return next((p for p in ends if names.rank(header[p], "user") in (0, 1)), 0)
+    if header := table.names:
+        if names.roles_of(header[0]) & {"user", "item"}:
+            return 0
+        ends = [position for position in (0, 1, 2, table.width - 1) if position < table.width]
+        for position in ends:
+            if (rank := names.rank(header[position], "user")) is not None and rank <= 1:
+                return position
+        if names.is_index(header[0]):
+            return 0
+    cells = table.column(0)
+    numeric = all(is_missing(cell) or is_rating(cell) for cell in cells)
+    like_ids = len(set(cells)) > 0.9 * len(cells) and not any("-" in cell for cell in cells)
+    return None if _counts_ratings(table) or (numeric and not like_ids) else 0
 
 
 def _is_extra(table: Table, position: int) -> bool:
