@@ -37,7 +37,7 @@ class Profiles:
     def signals(self) -> dict[str, Floats]:
         """Rankings of the accounts, each with one kind of fake on top and the unsuspected tied."""
         ratios = {
-            "blind": (self.blind, ONE_RATING),
+            "blind": (self.blind, 2.0),
             "charts": (self.charts + self.tasteless, ONE_RATING),
             "copied": (np.minimum(self.copied, self.twinned), ONE_RATING),
             "twinned": (self.twinned, ONE_RATING),
