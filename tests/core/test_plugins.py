@@ -17,7 +17,7 @@ class Model:
         self.K, self.flag = K, flag
 
     def fit(self, frame):
-        import mine_helper
+        import mine_parts
 
     def predict(self, users, items):
         return [self.K] * len(users)
@@ -33,7 +33,7 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
     (tmp_path / "mine.py").write_text(MODEL)
-    (tmp_path / "mine_helper.py").write_text("VALUE = 1\n")
+    (tmp_path / "mine_parts.py").write_text("VALUE = 1\n")
     yield tmp_path
     for name in [name for name in sys.modules if name.startswith("mine")]:
         del sys.modules[name]
@@ -76,7 +76,7 @@ def test_unpickles_in_a_process_that_runs_elsewhere(folder):
     assert output.strip() == b"7"
 
 
-@pytest.mark.parametrize("file", ["mine.py", "mine_helper.py"])
+@pytest.mark.parametrize("file", ["mine.py", "mine_parts.py"])
 def test_the_fingerprint_follows_the_code_and_what_it_imports(file, folder):
     first = fingerprint_in_a_new_run()
     os.utime(folder / file, (0, 0))

@@ -38,6 +38,7 @@ def test_scores_are_matched_by_id(spec):
         (lambda frame: pl.concat([lengths(frame)] * 2), "gave 2 scores"),
         (lambda frame: lengths(frame).with_columns(score=np.nan), "NaN"),
         (lambda frame: np.zeros(30), "frame with user and score"),
+        (lambda frame: 1 / 0, r"ZeroDivisionError: division by zero \(test_plugin.py, line \d+\)"),
         (lambda frame: {"nobody": 1}, "no user 'nobody'"),
     ],
 )

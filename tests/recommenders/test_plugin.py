@@ -84,7 +84,7 @@ def test_common_styles_give_the_same_answers(style):
 @pytest.mark.parametrize(
     ("method", "message"),
     [
-        ({"fit": lambda self, df: df.groupby("item")}, "annotate the parameter: df: pd.DataFrame"),
+        ({"fit": lambda self, df: df.groupby("item")}, "annotate: ratings: pd.DataFrame"),
         ({"predict": lambda self, user, item: self.counts[item]}, "a list of users"),
     ],
 )
@@ -120,14 +120,16 @@ def test_bad_answers_raise(predict, message):
         model.predict(["1", "2"], ["1", "2"])
 
 
-def test_a_failing_model_fails_only_its_own_trials():
+@pytest.mark.parametrize("error", [RuntimeError, MemoryError])
+def test_a_failing_model_fails_only_its_own_trials(error):
     class Fragile(Counts):
         def fit(self, frame):
             if len(frame) > len(RATINGS):
-                raise RuntimeError("too many ratings")
+                raise error("too many ratings")
             super().fit(frame)
 
     result = ss.audit(RATINGS, recommenders=[Fragile, Counts], attacks=["random"], targets=2)
     statuses = result.trials.select("recommender", "status").unique().rows()
     assert sorted(statuses) == [("Counts", "ok"), ("Fragile", "failed")]
+    assert "too many ratings (test_plugin.py, line" in result.failures["note"][0]
     assert result.trials["prediction_shift"].is_null().all()

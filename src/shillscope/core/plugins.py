@@ -51,18 +51,12 @@ class Source:
     @cached_property
     def sample(self) -> Any:
         """One object to look at. It is never used, so it stays as the factory made it."""
-        try:
-            return self._make()
-        except InputError:
-            raise
-        except Exception as error:
-            reason = f"{type(error).__name__}: {error}"
-            raise InputError(f"Building {self.label} failed with {reason}") from error
+        return self.call(self._make)
 
     def fresh(self) -> Any:
         """An object that nothing has trained, even if the factory always returns the same one."""
-        sample, made = self.sample, self._make()
-        return copy.deepcopy(made) if made is sample else made
+        sample, made = self.sample, self.call(self._make)
+        return self.call(copy.deepcopy, made) if made is sample else made
 
     def bound(self, made: Any) -> Callable[..., Any]:
         """The method that the object must have."""
@@ -79,25 +73,21 @@ class Source:
         """Run the user's code, which may fail its own work but not end the whole program."""
         try:
             return function(*arguments, **keywords)
+        except InputError:
+            raise
         except SystemExit as error:
             raise InputError(f"{self.label} called exit({error.code!r}).") from error
+        except Exception as error:
+            raise InputError(f"{self.label} failed with {user_code.explain(error)}") from error
 
     def call_on(
         self, function: Callable[..., Any], frame: pl.DataFrame, *arguments: Any, **keywords: Any
     ) -> Any:
         """As `call`, with a frame first: a pandas one if that parameter's annotation says so."""
         first = next(iter(signature_of(function).parameters.values()), None)
-        if first and re.search(r"\b(pandas|pd)\b", str(first.annotation)):
-            return self.call(function, _as_pandas(frame), *arguments, **keywords)
-        try:
-            return self.call(function, frame, *arguments, **keywords)
-        except AttributeError as error:
-            if not isinstance(error.obj, pl.DataFrame | pl.Series):
-                raise
-            raise InputError(
-                f"{self.label} gets a Polars frame, and {error}. For pandas, annotate the "
-                f"parameter: {first.name if first else 'ratings'}: pd.DataFrame."
-            ) from error
+        wants_pandas = first and re.search(r"\b(pandas|pd)\b", str(first.annotation))
+        given = _as_pandas(frame) if wants_pandas else frame
+        return self.call(function, given, *arguments, **keywords)
 
     def numbers(self, answer: Any, count: int, what: str) -> Floats:
         """The user's answer as `count` finite floats."""
@@ -138,7 +128,7 @@ class Source:
     def _make(self) -> Any:
         code = self._code
         if inspect.isclass(code):
-            return self.call(code, **self.settings)
+            return code(**self.settings)
         if not is_function(code):
             if self.settings:
                 raise InputError(f"{self.label} is already built, so it takes no settings.")
@@ -149,7 +139,7 @@ class Source:
             signature.bind(**self.settings)
         except TypeError:  # It needs the ratings, so it is no factory but the method itself.
             return partial(code, **self.settings)
-        return self.call(code, **self.settings)
+        return code(**self.settings)
 
     def _identity(self) -> tuple[str, str]:
         return self.label, self.address or str(id(self.spec))

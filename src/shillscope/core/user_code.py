@@ -1,4 +1,4 @@
-"""Importing the user's own modules, and telling when they have changed."""
+"""Importing the user's own modules, and telling when they have changed and where they fail."""
 
 import ast
 import hashlib
@@ -6,14 +6,18 @@ import importlib
 import sys
 import sysconfig
 import threading
+import traceback
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+
+import polars as pl
 
 from shillscope.core.errors import InputError, missing_extra, suggest
 
 _EXTRAS = ("surprise", "implicit", "lenskit", "cornac")
 _STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
+_OURS = Path(__file__).parents[1]
 _lock = threading.RLock()
 _digests_at_import: dict[str, str | None] = {}
 
@@ -43,6 +47,19 @@ def digest(text: str) -> str | None:
     module = _module_name(text.rpartition(":")[0])
     current = _digest(module)
     return current if _digests_at_import.get(module) == current else None
+
+
+def explain(error: BaseException) -> str:
+    """The error in one line, with the last place in the user's own files that it passed."""
+    text = f"{type(error).__name__}: {error}".removesuffix(": ")
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        path = Path(frame.filename)
+        if path.is_file() and not (_is_installed(path) or path.is_relative_to(_OURS)):
+            text += f" ({path.name}, line {frame.lineno})"
+            break
+    if isinstance(error, AttributeError) and isinstance(error.obj, pl.DataFrame | pl.Series):
+        text += ". It is given Polars frames. For pandas, annotate: ratings: pd.DataFrame"
+    return text
 
 
 def _module_name(place: str) -> str:
@@ -80,7 +97,7 @@ def _import_error(error: BaseException, module: str, text: str) -> InputError:
             "packages. For your own code, write module:factory. For a built-in's settings, "
             "write name:key=value."
         )
-    return InputError(f"Importing {module} failed with {type(error).__name__}: {error}")
+    return InputError(f"Importing {module} failed with {explain(error)}")
 
 
 def _digest(module: str) -> str | None:

@@ -8,6 +8,7 @@ import polars as pl
 from shillscope.core.arrays import Indices
 from shillscope.core.errors import InputError
 from shillscope.core.plugins import is_function, signature_of
+from shillscope.core.user_code import explain
 from shillscope.recommenders.adapters.base import Adapter, Answers
 
 
@@ -37,7 +38,7 @@ class FrameAdapter(Adapter):
             return self._predict(users, items)
         except TypeError as error:  # Most often from a method written for one pair at a time.
             raise InputError(
-                f"{self.source.label} failed with TypeError: {error}. It is given a list of users "
+                f"{self.source.label} failed with {explain(error)}. It is given a list of users "
                 "and a list of items, and must return one number for each pair."
             ) from error
 
