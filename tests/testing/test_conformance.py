@@ -142,7 +142,7 @@ def drops_short_profiles(frame):
         ),
         ("recommender", SharesState, "test_injection_is_a_refit", "changed the original"),
         ("recommender", Unseeded, "test_fits_are_independent_and_follow_their_data", "seed"),
-        ("recommender", IgnoresItsData, "test_injection_is_a_refit", "changed nothing"),
+        ("recommender", IgnoresItsData, "test_injection_is_a_refit", "nothing on stars"),
         ("attack", one_account, "test_keeps_to_the_count_and_the_scale", "12 accounts"),
         ("attack", wrong_item, "test_rates_the_target_as_it_intends", "No account"),
         ("attack", always_pushes, "test_rates_the_target_as_it_intends", "does not nuke"),

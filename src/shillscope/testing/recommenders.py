@@ -14,6 +14,8 @@ from shillscope.ratings.rows import Rows
 from shillscope.recommenders.base import Grid, Model
 from shillscope.testing.base import Conformance
 
+_UNSUITED = "If it is not meant for these, leave them out of `kinds` or refuse them in `check`."
+
 
 class RecommenderConformance(Conformance):
     catalog = RECOMMENDERS
@@ -68,7 +70,7 @@ class RecommenderConformance(Conformance):
             first = _whole(model).scores.copy()
             other = _whole(recommender.fit(self.data(kind, seed=1))).scores
             assert _same(_whole(model).scores, first), "A later fit changed an earlier model."
-            assert not _same(other, first), "Different ratings gave the same scores."
+            assert not _same(other, first), f"Different {kind} gave the same scores. {_UNSUITED}"
             if self.deterministic:
                 assert _same(_whole(recommender.fit(self.data(kind))).scores, first), (
                     "Two fits of the same data differ. Either state leaks from fit to fit, or the "
@@ -77,12 +79,15 @@ class RecommenderConformance(Conformance):
 
     def test_injection_is_a_refit(self) -> None:
         recommender = self.component()
-        for ratings in map(self.data, self.suitable_kinds()):
+        for kind in self.suitable_kinds():
+            ratings = self.data(kind)
             model, profiles = recommender.fit(ratings), _attack(ratings)
             before = _whole(model).scores.copy()
             after = _whole(model.inject(profiles)).scores
             assert _same(_whole(model).scores, before), "Injection changed the original model."
-            assert not _same(after[: ratings.n_users], before), "Injection changed nothing."
+            assert not _same(after[: ratings.n_users], before), (
+                f"Injection changed nothing on {kind}. {_UNSUITED}"
+            )
             if self.deterministic:
                 refit = _whole(recommender.fit(ratings.extend(profiles))).scores
                 assert _same(after, refit), "Injection differs from a refit."
