@@ -3,10 +3,10 @@ import pytest
 from sklearn.metrics import f1_score
 
 import shillscope as ss
+from shillscope.attacks import CLASSIC
 from shillscope.attacks.planting import plant
 from shillscope.core.catalog import ATTACKS
 from shillscope.detectors.base import Context
-from shillscope.detectors.intervals import MODELS
 
 LIKES = ss.sample_ratings(300, 400, 15_000).binarize()
 
@@ -28,7 +28,7 @@ def trial(likes, mask, name, seed=0):
 def test_it_reaches_the_thesis_under_full_disguise(movielens, groups, published):
     """The mean F1 of the last six rows of Tables 6.2 and 6.3."""
     mask, likes = ss.Mask(theta=0.7, groups=groups, fill=0.5), movielens.binarize(3)
-    assert np.mean([trial(likes, mask, name, n) for n, name in enumerate(MODELS)]) >= published
+    assert np.mean([trial(likes, mask, name, n) for n, name in enumerate(CLASSIC)]) >= published
 
 
 @pytest.mark.parametrize("theta", [1.0, 0.1])

@@ -7,6 +7,7 @@ from itertools import pairwise, product
 
 import numpy as np
 
+from shillscope.attacks import CLASSIC
 from shillscope.attacks.base import Attack, default_filler
 from shillscope.core.arrays import Bools, Floats
 from shillscope.core.catalog import ATTACKS
@@ -20,7 +21,6 @@ from shillscope.privacy.mask import Disguise, Mask
 from shillscope.ratings.matrix import Profiles, Ratings
 from shillscope.ratings.rows import Rows
 
-MODELS = ("random", "average", "bandwagon", "segment", "reverse-bandwagon", "love-hate")
 FILLER_STEPS = (0.4, 1, 2, 4, 8, 20)
 """Multiples of the default filler size: 2% to 100% where that is 5%."""
 SIMULATED = 10
@@ -129,7 +129,7 @@ def _fit(votes: Ratings, mask: Mask, flips: Flips, context: Context) -> Iterator
         return vote_attributes(votes, flips, worn.disguise(profiles, votes, how, rng).rows)
 
     fillers = [min(1.0, step * default_filler(votes)) for step in FILLER_STEPS]
-    kinds = list(product(MODELS, disguises))
+    kinds = list(product(CLASSIC, disguises))
     for done, (model, disguise) in enumerate(kinds, 1):
         tables = [simulate(ATTACKS.load(model)(filler_size=size), disguise) for size in fillers]
         for (small, large), pair in zip(pairwise(fillers), pairwise(tables), strict=True):

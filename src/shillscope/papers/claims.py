@@ -26,7 +26,12 @@ def claims_table(claims: Iterable[Claim]) -> pl.DataFrame:
 
 def claims_section(claims: pl.DataFrame) -> Section:
     columns = {"claim": "Claim", "published": "Published", "measured": "Ours", "holds": "Holds"}
-    return Section("The claims of the text", [Table(claims, columns, csv="claims.csv")])
+    return Section(
+        "The claims of the text",
+        [Table(claims, columns, csv="claims.csv")],
+        intro="Where a claim is made only in words, the threshold is ours, and was set after our "
+        "figures were known.",
+    )
 
 
 def differences_section(claims: pl.DataFrame, others: Sequence[str] = ()) -> Section:

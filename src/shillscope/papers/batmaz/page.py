@@ -5,9 +5,10 @@ from collections.abc import Mapping
 import altair as alt
 import polars as pl
 
+from shillscope.attacks import CLASSIC
 from shillscope.papers.batmaz.claims import along
 from shillscope.papers.batmaz.detection import DETECTORS, MEASURES
-from shillscope.papers.batmaz.published import ATTACKS, CITATION
+from shillscope.papers.batmaz.published import CITATION
 from shillscope.papers.claims import claims_section, differences_section, mean_of
 from shillscope.papers.movielens import CREDIT
 from shillscope.papers.reproduction import Study
@@ -77,7 +78,7 @@ def _agreement(shifts: pl.DataFrame, by_attack: pl.DataFrame) -> Section:
     y = Axis("measured", "Ours (points)", domain=ends)
     equal = alt.Chart(pl.DataFrame({"published": ends, "measured": ends})).mark_line(color=GREY)
     chart = equal.encode(x.encode(alt.X), y.encode(alt.Y)) + scatter(
-        points, x, y, "attack", order=ATTACKS, size=14
+        points, x, y, "attack", order=CLASSIC, size=14
     )
     columns: dict[str, str | Column] = {
         "attack": "Attack",
@@ -109,6 +110,10 @@ def _differences(shifts: pl.DataFrame, by_attack: pl.DataFrame) -> list[str]:
     lines.append(
         f"At θ = 0.51 the figures differ by {mean_of(gaps, 'gap', theta='0.51'):.1f} points. The "
         "estimated modes are then close to chance, so they depend on the one draw of the mask."
+    )
+    lines.append(
+        "The thesis names no segment. We chose five Horror films after a segment fitted to each "
+        "target proved far stronger than published, so that attack's agreement is no fair test."
     )
     return lines
 
@@ -185,6 +190,6 @@ def _figures(runs: pl.DataFrame, detector: str) -> Section:
         x = Axis(setting, setting.replace("_", " ").capitalize(), ".0%")
         for measure in measures:
             y = Axis(measure, measure.capitalize(), ".1f", (0, 1))
-            chart = curves(along(runs, groups, setting), x, y, "attack", order=ATTACKS)
+            chart = curves(along(runs, groups, setting), x, y, "attack", order=CLASSIC)
             charts.append(Chart(chart, f"Figure 6.{len(charts) + 1}: M = {groups}"))
     return Section(f"Detector: {detector}", [Charts(charts)])

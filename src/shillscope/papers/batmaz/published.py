@@ -1,4 +1,4 @@
-"""The thesis's figures, and its names for things."""
+"""The thesis's citation and figures."""
 
 from importlib.resources import files
 
@@ -8,7 +8,6 @@ CITATION = (
     "Zeynep Batmaz, Shilling Attack Design and Detection on Masked Binary Data, MSc thesis, "
     "Anadolu University, 2015."
 )
-ATTACKS = ("random", "average", "bandwagon", "segment", "reverse-bandwagon", "love-hate")
 
 
 def published(name: str) -> pl.DataFrame:

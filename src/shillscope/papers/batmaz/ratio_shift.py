@@ -8,10 +8,11 @@ import numpy as np
 import polars as pl
 
 from shillscope.api.audit_result import AuditResult
+from shillscope.attacks import CLASSIC
 from shillscope.attacks.base import Attack
 from shillscope.attacks.segment import SegmentAttack
-from shillscope.core.catalog import ATTACKS as CATALOG
-from shillscope.papers.batmaz.published import ATTACKS, published
+from shillscope.core.catalog import ATTACKS
+from shillscope.papers.batmaz.published import published
 from shillscope.papers.movielens import HORROR
 from shillscope.papers.reproduction import Study
 from shillscope.privacy.mask import Mask
@@ -26,7 +27,7 @@ _CELL = ["mask", "attack", "intent", "disguise", "accounts_share", "filler_share
 def thesis_attacks() -> list[Attack]:
     """The thesis names no segment, so it is the Horror segment of Williams et al."""
     segment = SegmentAttack(segment_items=HORROR)
-    return [segment if name == "segment" else CATALOG.resolve(name) for name in ATTACKS]
+    return [segment if name == "segment" else ATTACKS.resolve(name) for name in CLASSIC]
 
 
 def ratio_shifts(study: Study, printed: pl.DataFrame) -> pl.DataFrame:
