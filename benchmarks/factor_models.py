@@ -1,6 +1,7 @@
-"""The factor models' accuracy and their warm start's error, or with --large their time at size.
+"""The factor models' accuracy and their warm start's error.
 
-Run: python benchmarks/factor_models.py [--large]
+Run: python benchmarks/factor_models.py
+With --clicks, that error on a million generated clicks. With --large, their time at size.
 """
 
 import os
@@ -66,6 +67,20 @@ def warm_start_error(ratings, name, attack, size):
     )
 
 
+def warm_start_on_clicks():
+    frame = ss.sample_ratings(6_000, 4_000, 1_000_000).to_frame()
+    clicks = ss.Ratings.from_frame(frame.select("user", "item"))
+    settings = {"attack_sizes": [0.01, 0.1], "targets": 6, "users": 300, "reach": 0}
+    settings |= {"attacks": ["random", "bandwagon", "segment", "optimized"], "accuracy": False}
+    refit, warm = (
+        ss.audit(clicks, recommenders=["implicit-mf"], exact=exact, **settings)
+        .summary.filter(audience="all")
+        .select("attack", "attack_size", "hit_ratio_gain")
+        for exact in (True, False)
+    )
+    print(refit.join(warm, on=["attack", "attack_size"], suffix="_warm"))
+
+
 def large(*shape):
     ratings = ss.sample_ratings(*shape)
     users, items = np.arange(50, dtype=np.int32), ratings.by_popularity[:3000].copy()
@@ -84,6 +99,8 @@ if __name__ == "__main__":
     if "--large" in sys.argv:
         large(160_000, 60_000, 25_000_000)
         large(2_000_000, 500_000, 6_000_000)
+    elif "--clicks" in sys.argv:
+        warm_start_on_clicks()
     else:
         sets = [ss.read_ratings(Path(os.environ["SHILLSCOPE_DATA"]) / file) for file in FILES]
         for file, ratings in zip(FILES, sets, strict=True):
