@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
+from shillscope.attacks import CLASSIC
 from shillscope.attacks.base import Attack, account_count, default_filler
 from shillscope.attacks.segment import SegmentAttack
 from shillscope.core.catalog import ATTACKS, RECOMMENDERS
@@ -24,10 +25,7 @@ _LIKES = ("naive-bayes", "user-knn", "item-knn", "mf", "popular", "top-rated")
 _CLICKS = ("implicit-mf", "ease", "popular")
 _EASE_JOINS_UP_TO = 4000
 """Items. EASE usually outranks the popular chart, which gives the advice a model to name."""
-_ATTACKS = (
-    *("random", "average", "bandwagon", "segment", "reverse-bandwagon", "love-hate"),
-    "optimized",
-)
+_ATTACKS = (*CLASSIC, "optimized")
 _EVASIVE = ("average-popular", "popularity-matched", "copy", "throwaway", "multi-target")
 """Added when there is a defence to get past."""
 
