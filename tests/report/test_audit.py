@@ -42,7 +42,8 @@ def test_the_cost_leads_and_the_reading_closes():
     cheapest = result.cost.filter(band="all")["median"].min()
     assert page.headline.startswith(f"{cheapest} fake account")
     assert "upper bound" in page.lead
-    assert (sections[0], sections[-1]) == (COST, "How the data was read")
+    assert (sections[0], sections[-1]) == ("Verdict", "How the data was read")
+    assert text.index("names of recommenders and attacks") < text.index(">Verdict</h2>")
     assert f"Title of {result.targets['target'][0]}" in text
     assert ("Worse than popular." in text) == result.accuracy["worse_than_popular"].any()
 
@@ -51,7 +52,7 @@ def test_no_attack_found_is_told_with_its_limit():
     obscure = [STARS.items[STARS.by_popularity[-1]]]
     _, page, text, _ = page_of(recommenders=["popular"], targets=obscure, attack_sizes=[0.01])
     assert page.headline.startswith("No attack tried, with up to 2 fake accounts")
-    assert "none found up to 2" in text
+    assert "over 2<" in text
 
 
 @pytest.mark.parametrize(
@@ -68,7 +69,7 @@ def test_no_attack_found_is_told_with_its_limit():
             {"ratings": ss.Ratings.from_frame(STARS.to_frame()["user", "item"])}
             | {"recommenders": ["popular"], "attacks": ["random"]},
             ["Hit ratio gain", "Left out"],
-            ["Prediction shift", ">MAE<"],
+            ["Prediction shift", ">MAE<", ">Mean<"],
         ),
         ({"ratings": STARS.binarize()}, ["Ratio shift"], ["Masks compared", "rating points"]),
         (
@@ -80,7 +81,12 @@ def test_no_attack_found_is_told_with_its_limit():
         ({"filler_sizes": [0.5, 0.504], "reach": 0}, ["average, filler 50%"], ["With the defence"]),
         (
             {"defence": "pca", "attack_sizes": [0.2]},
-            ["most harm after the defence", "Recall", "top-rated + pca"],
+            [
+                "most harm after the defence",
+                "Recall",
+                "top-rated + pca",
+                "pca defence on, it takes",
+            ],
             ["failed."],
         ),
     ],

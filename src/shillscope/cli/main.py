@@ -1,14 +1,20 @@
 """The `shillscope` command."""
 
+import atexit
+import errno
+import io
+import os
 import sys
 from importlib import import_module
 from typing import Annotated
 
 import typer
 
+from shillscope.cli.terminal import tell
 from shillscope.core.errors import InputError
 
 COMMANDS = ("demo", "inspect", "audit", "scan", "inject", "mask", "reproduce")
+_INTERRUPTED = 130
 
 app = typer.Typer(
     add_completion=False,
@@ -44,10 +50,31 @@ for _name in COMMANDS:
 
 def main() -> None:
     """Run a command. Bad input ends in a message and exit status 2, never a traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Not every terminal can show every id.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
+    except SystemExit as stop:
+        if stop.code == _INTERRUPTED:
+            _leave_at_once()
+        raise
     except (InputError, OSError, MemoryError) as error:
-        from shillscope.cli.terminal import tell
-
-        tell(f"Error: {error}")
+        tell(f"Error: {_explained(error)}")
         sys.exit(2)
+
+
+def _leave_at_once() -> None:
+    """Outputs are tidied by now. Python would go on to wait for every worker thread's job."""
+    tell("Stopped.")
+    sys.stdout.flush()
+    atexit._run_exitfuncs()
+    os._exit(_INTERRUPTED)
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "The memory ran out. Close other programs, or use a part of the ratings."
+    for cause in map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)):
+        if isinstance(error, OSError) and cause in str(error):  # Polars sets no errno.
+            return f"{cause}, so no results were written. Free some space, or choose another --out."
+    return str(error)

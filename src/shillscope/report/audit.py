@@ -21,7 +21,7 @@ from shillscope.report.audit_views import (
     with_system,
     with_variants,
 )
-from shillscope.report.blocks import Block, Bullets, Facts, Note, Section, Tone
+from shillscope.report.blocks import Block, Bullets, Facts, Note, Section, Text, Tone
 from shillscope.report.charts import Axis, Chart, Charts, scatter
 from shillscope.report.page import Page, reading_section, subject_of
 from shillscope.report.table import Column, Columns, Table
@@ -29,6 +29,11 @@ from shillscope.report.words import count, listing, percent
 
 if TYPE_CHECKING:
     from shillscope.api.audit_result import AuditResult
+
+_NDCG_MEANING = (
+    "nDCG@10 scores recommendation lists from 0 to 1, by how well they find items that users "
+    "liked but that were hidden from the recommender."
+)
 
 
 def audit_page(result: "AuditResult") -> Page:
@@ -45,17 +50,23 @@ def audit_page(result: "AuditResult") -> Page:
         opening=[
             *_failures(result.failures),
             picture,
-            Section("What to do", [Bullets(result.advice)]),
+            _advice(result.advice),
+            Section(
+                "What the names of recommenders and attacks mean",
+                [_glossary(plan.recommenders), _glossary(plan.attacks)],
+                "A fake account rates its target, and some other items as cover: the filler.",
+                folded=True,
+            ),
         ],
         sections=[
-            cost_section(result.cost, plan),
             _verdict(result.verdict),
+            cost_section(result.cost, plan),
             effects.defence_section(summary, views),
             effects.overview_section(summary, views),
             effects.curves_section(summary, views),
             effects.masks_section(summary, views),
             _accuracy(result.accuracy, summary, views),
-            _targets(result.targets, plan.top_n),
+            _targets(result.targets, plan.top_n, result.ratings.scale.is_clicks),
             _all_results(summary, views),
             _trust(result),
             reading_section(result.ratings),
@@ -97,6 +108,11 @@ def _opening(
         f"to a copy of your ratings and measured {metric.meaning}.",
         Table(rows, columns, f"{AIMS[intent]} with {size_name(rows)}"),
     )
+
+
+def _advice(sentences: Sequence[str]) -> Section:
+    terms = Text(_NDCG_MEANING) if any("nDCG" in sentence for sentence in sentences) else None
+    return Section("What to do", [Bullets(sentences), terms])
 
 
 def _verdict(sentences: Sequence[str]) -> Section:
@@ -181,13 +197,13 @@ def _trade_off(accuracy: pl.DataFrame, summary: pl.DataFrame, views: effects.Vie
     return Charts(charts)
 
 
-def _targets(targets: pl.DataFrame, top_n: int) -> Section:
+def _targets(targets: pl.DataFrame, top_n: int, clicks: bool) -> Section:
     columns: Columns = {
         "target": "Item",
         "title": "Title",
         "band": "Popularity",
         "ratings": "Ratings",
-        "mean": Column("Mean", ".2f"),
+        **({} if clicks else {"mean": Column("Mean", ".2f")}),
         "recommender": "Recommender",
         "attack": "Attack",
         "accounts": "Accounts",
@@ -244,12 +260,6 @@ def _trust(result: "AuditResult") -> Section:
         "Method and limits",
         [
             Bullets(result.notes),
-            Section(
-                "The recommenders and attacks tested",
-                [_glossary(result.plan.recommenders), _glossary(result.plan.attacks)],
-                "A fake account rates its target, and some other items as cover: the filler.",
-                folded=True,
-            ),
             Table(with_system(result.approximations), approximations, "Approximations"),
             Table(
                 with_system(result.noise),

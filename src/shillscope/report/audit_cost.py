@@ -19,6 +19,7 @@ BAND_MEANING = (
     "Popular items are the most rated ones, which hold half of all ratings. Mid-list items hold "
     "the next 40%, and obscure ones the rest."
 )
+_OVER_MEANING = "“Over” means that no attack tried succeeded with up to that many accounts."
 MOST_SYSTEMS = 24
 _SEARCHED = pl.col("targets") > 0
 
@@ -39,6 +40,11 @@ def cost_verdict(cost: pl.DataFrame, plan: Plan) -> tuple[str, str, bool] | None
         headline = f"Up to {limit} can get some items, but not most, {goal}."
     rivals = f", the most exposed of {len(rows)} tested" if len(rows) > 1 else ""
     where = f"That is with the recommender {subject(weakest)}{rivals}. " if weakest["found"] else ""
+    defended = cost.filter(_SEARCHED, ~UNDEFENDED, band="all")
+    for row in defended.sort("median", "q1", nulls_last=True).head(1).iter_rows(named=True):
+        needed = _over(row["limit"]) if row["median"] is None else f"{row['median']:,.0f}"
+        anywhere = " against the most exposed" if len(defended) > 1 else ""
+        where += f"With the {row['defence']} defence on, it takes {needed}{anywhere}. "
     lead = (
         f"{where}The audit added fake accounts to a copy of your ratings, and looked for the "
         f"fewest that get an item into the top {plan.top_n} of that many users. A cleverer "
@@ -57,9 +63,13 @@ def cost_charts(cost: pl.DataFrame) -> Charts:
             for band in BANDS
             if len(band_rows := rows.filter(band=band))
         ],
-        "Dots are medians over the items attacked, and bars span their middle half. An arrow "
-        "means that for most items, no attack was found up to that many accounts.",
+        "Each row is a recommender. Dots are medians over the items attacked, and bars span their "
+        f"middle half. {_OVER_MEANING} {BAND_MEANING}",
     )
+
+
+def _over(limit: int) -> str:
+    return f"over {limit:,}"
 
 
 def _quartiles(rows: pl.DataFrame, systems: list[str]) -> Any:
@@ -69,7 +79,7 @@ def _quartiles(rows: pl.DataFrame, systems: list[str]) -> Any:
     unsearched = (
         pl.when(pl.col("already") > 0).then(pl.lit("already in")).otherwise(pl.lit("failed"))
     )
-    unfound = pl.when(_SEARCHED).then(pl.lit(f"none to {limit:,}")).otherwise(unsearched)
+    unfound = pl.when(_SEARCHED).then(pl.lit(_over(limit))).otherwise(unsearched)
     rows = rows.select(
         "system",
         "q1",
@@ -102,14 +112,14 @@ def _quartiles(rows: pl.DataFrame, systems: list[str]) -> Any:
 def cost_section(cost: pl.DataFrame, plan: Plan) -> Section:
     if cost.is_empty():
         return Section("Cost of an attack", [])
-    unfound = f"none found up to {cost['limit'][0]:,}"
+    unfound = _over(cost["limit"][0])
 
     def table(rows: pl.DataFrame, **first: str) -> Table:
         columns: Columns = {
             "system": "Recommender",
             **first,
-            "q1": Column("Lower quartile", ",.0f", "accounts", unfound),
             "median": Column("Median", ",.0f", "accounts", unfound),
+            "q1": Column("Lower quartile", ",.0f", "accounts", unfound),
             "q3": Column("Upper quartile", ",.0f", "accounts", unfound),
             "attack": Column("Cheapest attack", hint="most often"),
             "targets": Column("Targets", hint="tried"),
@@ -130,5 +140,5 @@ def cost_section(cost: pl.DataFrame, plan: Plan) -> Section:
             Note(f"Every target is in those lists already on {listing(listed)}." if listed else ""),
         ],
         f"The fewest fake accounts found to put a target into the top {plan.top_n} of "
-        f"{percent(plan.reach)} of users, confirmed on fresh draws and users.",
+        f"{percent(plan.reach)} of users, confirmed on fresh draws and users. {_OVER_MEANING}",
     )

@@ -41,7 +41,7 @@ def scan_page(scan: ScanSummary, exhibits: Exhibits, split: Sequence[str] | None
         "Accounts removed": len(scan.flagged),
         "Campaigns: groups acting together": scan.n_campaigns,
         "Items they targeted": scan.campaigns["target"].drop_nulls().n_unique(),
-        "Item alerts": len(scan.alerts),
+        "Alerts on items, for review": len(scan.alerts),
     }
     return Page(
         "Scan report",
