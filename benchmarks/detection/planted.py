@@ -23,6 +23,8 @@ FILES = {"MovieLens": "ml-100k/u.data", "FilmTrust": "filmtrust/ratings.txt"}
 CLASSIC = ("random", "average", "bandwagon", "segment", "reverse-bandwagon", "love-hate")
 CAMOUFLAGED = [name for name in ATTACKS.entries if name not in CLASSIC]
 MASK = Mask.parse("theta=0.7,groups=3,fill=50%")
+FIRST_SEED = 1000
+"""The seeds below it served in development."""
 GENERATED = [(100, 150, 2000), (1000, 800, 60_000), (3000, 300, 90_000), (10_000, 3000, 40_000)]
 """Users, items and ratings."""
 
@@ -35,7 +37,7 @@ def read(data, name, timed=False):
 
 def seeds(detector, for_scan, for_others):
     """The baselines get fewer seeds, to keep the whole run short."""
-    return range(for_scan if detector.name == "scan" else for_others)
+    return range(FIRST_SEED, FIRST_SEED + (for_scan if detector.name == "scan" else for_others))
 
 
 def flags(detector, ratings, **context):

@@ -5,7 +5,7 @@ Launches and good press bring crowds too, but such crowds disagree about as much
 
 import numpy as np
 
-from shillscope.core.arrays import Bools, Longs, as_indices
+from shillscope.core.arrays import Array, Bools, as_indices
 from shillscope.detectors.base import Alert
 from shillscope.detectors.scan import wording
 from shillscope.detectors.scan.findings import Finding, gather
@@ -23,7 +23,8 @@ def find_bursts(
     bursts = [burst for vote in habits.votes if vote.intent for burst in timeline.bursts(vote)]
     bar = needed(len(bursts))
     taken = cleared.copy()
-    findings, alerts = [], {}
+    findings: list[Finding] = []
+    alerts: dict[int, Alert] = {}
     for burst in sorted(bursts, key=lambda burst: -burst.evidence):
         raters, times = habits.column(burst.item)[0], timeline.column(burst.item)
         crowd = raters[(times >= burst.start) & (times <= burst.end) & ~taken[raters]]
@@ -49,7 +50,7 @@ def find_bursts(
     return findings, list(alerts.values())
 
 
-def _agreeing(timeline: Timeline, burst: Burst, part: Longs, crowd: Longs, bar: float) -> Longs:
+def _agreeing(timeline: Timeline, burst: Burst, part: Array, crowd: Array, bar: float) -> Array:
     """Those of `part` who cast the burst's vote, if they are most of a too unanimous `crowd`."""
     habits = timeline.habits
     voters = np.intersect1d(part, habits.voters(burst.item, burst.vote))
@@ -58,7 +59,7 @@ def _agreeing(timeline: Timeline, burst: Burst, part: Longs, crowd: Longs, bar: 
     return voters if Group(habits, crowd).unanimity(burst.item, burst.vote) > bar else voters[:0]
 
 
-def _evidence(timeline: Timeline, burst: Burst, voters: Longs, kind: str) -> str:
+def _evidence(timeline: Timeline, burst: Burst, voters: Array, kind: str) -> str:
     habits = timeline.habits
     share = habits.item_share(burst.item, burst.vote, habits.mask(voters))
     return (

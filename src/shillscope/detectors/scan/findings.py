@@ -85,6 +85,7 @@ def _targets(group: Group, lead: Mark) -> list[Mark]:
     """The shared votes that move their items most.
 
     Bandwagon and segment accounts also share votes on well-liked items, which barely move them.
+    Items that only some of the accounts serve are no such cover, however little they move.
     """
     best = max((mark.evidence for mark in group.shared), default=0)
     likely = [mark for mark in group.shared if mark.evidence > best - 3]
@@ -101,8 +102,11 @@ def _targets(group: Group, lead: Mark) -> list[Mark]:
         others = ratings.item_means[list(marks)] * counts - own
         gap = own / rated - (others + 0.1 * ratings.mean) / (counts - rated + 0.1)
         moves *= gap * [1 if mark.vote.intent == "push" else -1 for mark in marks.values()]
-    ranked = sorted(zip(moves, marks.values(), strict=True), key=lambda pair: -pair[0])
-    return [mark for move, mark in ranked if move >= min(ranked[0][0] / 3, ranked[0][0])]
+    shared_out = (rated < 0.75 * len(group.accounts)) & (moves > 0)
+    shared_out &= [mark.vote in group.habits.extremes for mark in marks.values()]
+    kept = shared_out | (moves >= min(moves.max() / 3, moves.max()))
+    listed = list(marks.values())
+    return [listed[n] for n in np.argsort(-moves, kind="stable") if kept[n]]
 
 
 def intent_of(group: Group, mark: Mark, flipped: bool) -> Intent:

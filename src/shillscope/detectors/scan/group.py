@@ -51,7 +51,7 @@ class Group:
         habits = self.habits
         bands = habits.bands[self.items]
         peers = np.bincount(bands, self.rated)[bands] - self.rated
-        peers += len(self.places) / len(habits.ratings) * self.counts
+        peers = peers + len(self.places) / len(habits.ratings) * self.counts
         return np.minimum(peers * self.counts / habits.band_totals[bands] / len(self.accounts), 1)
 
     @cached_property

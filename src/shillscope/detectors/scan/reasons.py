@@ -10,6 +10,7 @@ from shillscope.detectors.scan.profiles import Profiles
 NOTABLE = 2.0
 """Nats. A profile's ratio must reach this to be mentioned."""
 MOST_ODDITIES = 200
+"""And one account in a hundred at most, so that someone can read the list."""
 
 
 def reasons_for(profiles: Profiles, findings: list[Finding], flagged: Bools) -> dict[int, str]:
@@ -20,7 +21,8 @@ def reasons_for(profiles: Profiles, findings: list[Finding], flagged: Bools) -> 
             reasons[user] = _sentence([part, *portraits.clauses(user)])
     oddness = np.where(flagged, 0, profiles.oddness)
     odd = np.flatnonzero(oddness > 2 * np.log(len(flagged) + 100))
-    for user in odd[np.argsort(-oddness[odd], kind="stable")[:MOST_ODDITIES]].tolist():
+    most = int(np.clip(len(flagged) // 100, 3, MOST_ODDITIES))
+    for user in odd[np.argsort(-oddness[odd], kind="stable")[:most]].tolist():
         if clauses := portraits.clauses(user):
             reasons[user] = _sentence([*clauses, "it is part of no campaign found, so it stays"])
     return reasons

@@ -25,6 +25,7 @@ LEAST_EFFECT = 6.0
 TASTE_SIGNALS = ("tasteless", "filler", "impersonal")
 MOST_FROM_TASTE = 6.0
 """Nats. A glut of tasteless accounts adds this at most, so the target must supply the rest."""
+DIFFUSE = 0.02
 SHORTLIST = 8
 """Items tested exactly for each signal and vote, in one round."""
 AGREEMENT = 0.7
@@ -148,6 +149,12 @@ def _test(
     end = int(ends[best])
     accounts = suspects[:end][hit[:end]]
     total, unanimity = float(evidence[best]), 0.0
+    if len(accounts) < DIFFUSE * end:
+        # So few of so many suspects prove nothing, unless the item's other voters are no suspects.
+        voters = habits.item_votes[vote][item]
+        total = min(
+            total, float(excess(len(accounts), voters, voters * end / len(profiles.lengths)))
+        )
     if total > FAINTEST:
         unanimity = Group(habits, suspects[:end][rated[:end]]).unanimity(item, vote)
         total += same_length(Group(habits, accounts), signal)

@@ -12,7 +12,7 @@ from shillscope.detectors.scan.statistics import spread_ratio
 
 FACTORS = 12
 FOLDS = 4
-MOST_TRAINING_RATINGS = 5_000_000
+MOST_TRAINING_RATINGS = 10_000_000
 STRONGEST_FACTOR = 4.0
 """Nats. A campaign's shared items can make one factor, and that alone must not clear it."""
 
@@ -57,7 +57,8 @@ def _factors(habits: Habits, chosen: csr_array, draws: Array) -> Array:
     bands, counts = habits.bands, habits.ratings.item_counts
     in_band = _band_matrix(habits)
     sizes = np.maximum(habits.band_sizes, 1).astype(np.float32)[:, None]
-    damping = (1 / np.sqrt(counts + 10, dtype=np.float32))[:, None]
+    # Without the mean count added, factors settle on the obscure items of a few heavy users.
+    damping = (1 / np.sqrt(counts + max(10, counts.mean()), dtype=np.float32))[:, None]
     weights = (1 / (np.diff(chosen.indptr) + 10)).astype(np.float32)[:, None]
     bits = scramble(draws)[:, None] >> np.arange(FACTORS, dtype=np.uint64)
     users = (bits & np.uint64(1)).astype(np.float32) - 0.5
