@@ -39,14 +39,13 @@ def test_every_layout_gives_back_the_table(tmp_path_factory, name, data):
     assert entries(ss.read_ratings(path)) == sorted(rows)
 
 
-@pytest.mark.parametrize("name", ["ours.csv", "ours.parquet"])
 @given(rows=tables(ANY_ID), clicks=st.booleans())
-def test_what_we_write_reads_back_exactly(tmp_path_factory, name, rows, clicks):
+def test_what_we_write_reads_back_exactly(tmp_path_factory, rows, clicks):
     folder = tmp_path_factory.mktemp("ours")
     source = save(folder, EXACT["typed.parquet"](rows), "source")
     ratings = ss.read_ratings(source, columns="rating=none" if clicks else None)
-    write_ratings(ratings, folder / name)
-    assert ss.read_ratings(folder / name).digest == ratings.digest
+    write_ratings(ratings, folder / "ours.csv")
+    assert ss.read_ratings(folder / "ours.csv").digest == ratings.digest
 
 
 @given(

@@ -11,7 +11,7 @@ import pytest
 from layouts import LAYOUTS, entries, save, workbook
 
 import shillscope as ss
-from shillscope.ratings.write import split_names, split_source, write_ratings
+from shillscope.ratings.write import split_names, split_source
 
 ROWS = [(f"0{n % 4}", f"i{n}", n % 5 + 1, 10**9 + n) for n in range(12)]
 
@@ -124,10 +124,3 @@ def test_a_source_that_has_changed_is_refused(tmp_path):
     save(tmp_path, "a,x,1\nb,x,3\n")
     with pytest.raises(ss.InputError, match="has changed"):
         split(ratings, tmp_path, ["b"])
-
-
-def test_writing_never_replaces_a_file(tmp_path):
-    path = save(tmp_path, "a,x,1\nb,x,2\n")
-    with pytest.raises(ss.InputError, match="exists already"):
-        write_ratings(ss.read_ratings(path), path)
-    assert path.read_text() == "a,x,1\nb,x,2\n"

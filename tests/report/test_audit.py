@@ -85,7 +85,7 @@ def test_no_attack_found_is_told_with_its_limit():
                 "most harm after the defence",
                 "Recall",
                 "top-rated + pca",
-                "pca defence on, it takes",
+                "pca defence on, the lowest",
             ],
             ["failed."],
         ),

@@ -19,7 +19,7 @@ from typing import Any
 from shillscope.core.errors import InputError
 from shillscope.core.tables import write_table
 
-__all__ = ["check_output", "file_hash", "output_file", "output_folder", "write_run", "write_table"]
+__all__ = ["check_output", "file_hash", "output_folder", "write_run", "write_table"]
 
 FORMAT_VERSION = 1
 MANIFEST = ".shillscope-manifest.json"
@@ -70,16 +70,6 @@ def output_folder(folder: str | Path, inputs: Inputs = ()) -> Iterator[Path]:
         staging.mkdir()
         yield staging
         _publish(staging, folder, list(inputs))
-
-
-@contextmanager
-def output_file(path: Path) -> Iterator[Path]:
-    """Give a path to write to. It becomes `path`, which must be new, if the block succeeds."""
-    if os.path.lexists(path):
-        raise InputError(f"{path} exists already. Move it, or choose another name.")
-    with _workspace(path.parent) as work:
-        yield work / path.name
-        (work / path.name).rename(path)
 
 
 @contextmanager

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from shillscope.ratings.reading.options import Options
     from shillscope.ratings.reading.table import Table
     from shillscope.ratings.reading.wide import Wide
+    from shillscope.ratings.scale import Scale
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Origin:
     """How many rows another row of the same user and item superseded."""
     unrated: int
     """How many rows were left out because they hold no rating."""
+    scale: "Scale"
+    """That of the source's own rows, which `binarize` does not change."""
     options: "Options" = field(repr=False)
     table: "Table" = field(repr=False)
     layout: "Long | Wide" = field(repr=False)

@@ -88,6 +88,7 @@ def _read(source: Any, options: Options, recalled: Sequence[str] = ()) -> Rating
         None if path is None else file_hash(path),
         account.repeats,
         account.unrated,
+        scale,
         options,
         table,
         layout,

@@ -9,7 +9,7 @@ import polars as pl
 
 from shillscope.core.arrays import Bools
 from shillscope.core.errors import InputError
-from shillscope.core.outputs import file_hash, output_file
+from shillscope.core.outputs import file_hash
 from shillscope.core.tables import write_exact, writing
 from shillscope.ratings.matrix import Ratings
 from shillscope.ratings.origin import Origin
@@ -23,18 +23,15 @@ from shillscope.ratings.scale import CLICKS
 __all__ = ["split_names", "split_source", "write_exact", "write_ratings"]
 
 
-def write_ratings(ratings: Ratings | pl.DataFrame, path: str | Path) -> None:
-    """Write a new `.csv` or `.parquet` file that reads back with no options and each id exact."""
-    path = Path(path)
-    if path.suffix.lower() not in (".csv", ".parquet"):
-        raise InputError(f"Ratings are written as .csv or .parquet, and {path.name} is neither.")
-    with output_file(path) as draft, writing():
-        frame = _frame(ratings) if isinstance(ratings, Ratings) else ratings
-        if path.suffix.lower() == ".parquet":
-            frame.write_parquet(draft)
-        else:
-            write_exact(frame, draft)
-    if isinstance(ratings, Ratings) and not shows_scale(ratings.rows.values, ratings.scale):
+def write_ratings(ratings: Ratings, path: Path) -> None:
+    """Write a CSV, in a staging folder, that reads back with no options and each id exact."""
+    frame, values = ratings.to_frame(), ratings.rows.values
+    if ratings.scale == CLICKS:
+        frame = frame.drop("rating")
+    elif (values % 1 == 0).all():
+        frame = frame.cast({"rating": pl.Int64})
+    write_exact(frame, path)
+    if not shows_scale(values, ratings.scale):
         remember(path, Options(scale=ratings.scale))
 
 
@@ -69,8 +66,10 @@ def split_source(ratings: Ratings, removed: Bools, folder: Path) -> tuple[Path, 
             keep(kept)
             remove(dropped)
     for path, part in ((cleaned_path, ~removed), (removed_path, removed)):
-        shown = shows_scale(ratings.rows.values[part], ratings.scale)
-        remember(path, origin.options if shown else replace(origin.options, scale=ratings.scale))
+        shown = ratings.scale != origin.scale or shows_scale(
+            ratings.rows.values[part], origin.scale
+        )
+        remember(path, origin.options if shown else replace(origin.options, scale=origin.scale))
     return cleaned_path, removed_path
 
 
@@ -120,10 +119,3 @@ def _require_unchanged(origin: Origin) -> None:
             f"{path} has changed or gone since it was read, so its rows cannot be copied. "
             "Run again on the file as it is now."
         )
-
-
-def _frame(ratings: Ratings) -> pl.DataFrame:
-    frame, values = ratings.to_frame(), ratings.rows.values
-    if ratings.scale == CLICKS:
-        return frame.drop("rating")
-    return frame.cast({"rating": pl.Int64}) if (values % 1 == 0).all() else frame

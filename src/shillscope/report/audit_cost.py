@@ -43,8 +43,7 @@ def cost_verdict(cost: pl.DataFrame, plan: Plan) -> tuple[str, str, bool] | None
     defended = cost.filter(_SEARCHED, ~UNDEFENDED, band="all")
     for row in defended.sort("median", "q1", nulls_last=True).head(1).iter_rows(named=True):
         needed = _over(row["limit"]) if row["median"] is None else f"{row['median']:,.0f}"
-        anywhere = " against the most exposed" if len(defended) > 1 else ""
-        where += f"With the {row['defence']} defence on, it takes {needed}{anywhere}. "
+        where += f"With the {row['defence']} defence on, the lowest count is {needed}. "
     lead = (
         f"{where}The audit added fake accounts to a copy of your ratings, and looked for the "
         f"fewest that get an item into the top {plan.top_n} of that many users. A cleverer "
@@ -92,7 +91,7 @@ def _quartiles(rows: pl.DataFrame, systems: list[str]) -> Any:
     scale = alt.Scale(type="log", domain=[0.8, max(limit, 2)], nice=False)
     axis = alt.Axis(values=ticks, format="~s", title="Fake accounts needed (more is safer)")
     names = alt.Axis(title=None, ticks=False, domain=False, labelPadding=8, labelLimit=320)
-    base = alt.Chart(rows, width=190, height=25 * len(systems)).encode(
+    base = alt.Chart(rows, width=170, height=25 * len(systems)).encode(
         alt.Y("system:N", scale=alt.Scale(domain=systems), axis=names)
     )
     coloured = base.encode(alt.Color("colour:N", scale=None))
@@ -103,7 +102,7 @@ def _quartiles(rows: pl.DataFrame, systems: list[str]) -> Any:
         coloured.mark_point(filled=True, size=95, opacity=1, aria=False).encode(
             alt.X("median:Q", scale=scale, axis=axis), alt.Shape("shape:N", scale=None)
         ),
-        base.mark_text(x=200, align="left", fontSize=12, fontWeight=600, color=INK).encode(
+        base.mark_text(x=180, align="left", fontSize=12, fontWeight=600, color=INK).encode(
             text="label:N"
         ),
     )

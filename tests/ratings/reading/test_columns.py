@@ -121,6 +121,7 @@ def test_a_wide_form_skips_its_times_and_comments_and_says_so(read):
         ("version https://git-lfs.github.com/spec/v1\nsize 12\n", ["Git LFS"]),
         ("<table>\n<tr><td>a b</td></tr>\n", ["HTML"]),
         ("r.csv".ljust(257, "\0") + "ustar", ["tar archive"]),
+        ("%%MatrixMarket matrix coordinate real general\n", ["column 3"]),
         ("", ["is empty"]),
         ("\n , \n", ["is empty"]),
         ("user,item,rating\n", ["header but no ratings"]),

@@ -25,8 +25,8 @@ def test_a_file_that_we_wrote_keeps_its_scale_until_it_changes(read, tmp_path, v
 
 
 def test_a_file_that_shows_its_scale_needs_no_note(read, tmp_path):
-    write_ratings(read(table([1, 2, 5])), tmp_path / "out" / "ratings.csv")
-    assert [path.name for path in (tmp_path / "out").iterdir()] == ["ratings.csv"]
+    write_ratings(read(table([1, 2, 5])), tmp_path / "written.csv")
+    assert not list(tmp_path.glob(".*"))
 
 
 @pytest.mark.filterwarnings("error")
@@ -36,3 +36,9 @@ def test_cleaned_and_removed_are_read_as_their_source_was(read, tmp_path):
     assert ss.read_ratings(removed).to_frame().rows() == [("a", "x", 1)]
     assert ss.read_ratings(cleaned).users.ids.to_list() == ["b"]
     assert ss.read_ratings(cleaned).scale == ratings.scale
+
+
+def test_stars_scanned_as_likes_are_still_stars_in_the_split(read, tmp_path):
+    likes = read(table([1, 4, 5])).binarize()
+    cleaned, _ = split_source(likes, np.array([True, False, False]), tmp_path)
+    assert ss.read_ratings(cleaned).rows.values.tolist() == [4, 5]

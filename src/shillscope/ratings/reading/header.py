@@ -86,13 +86,14 @@ def _first_full_row(rows: list[list[str]], default: int) -> int:
     for index in full:
         row = rows[index]
         is_data = any(map(_is_number, row[2:])) or bool(re.search(r"\d", row[0]))
-        is_comment = row[0] in ("#", "%", "//") or row[0].startswith(("# ", "% ", "// "))
+        is_comment = row[0] in ("#", "%", "//") or row[0].startswith(("# ", "% ", "// ", "%%"))
         is_prose = len(row) != width and not is_data and not _heads_ids(row[0])
         # A merged cell that names a group of columns leaves the cells beside it empty.
         above_header = not is_data and not all(row) and index + 1 in full
         above_header = above_header and all(rows[index + 1]) and _heads_ids(rows[index + 1][0])
         if not (is_comment or is_prose or above_header):
-            return index + (rows[0][0] == "%%MatrixMarket")  # Its first numbers are sizes.
+            gives_sizes = rows[0][0] == "%%MatrixMarket" and index + 1 in full
+            return index + gives_sizes
     return default
 
 
