@@ -10,6 +10,14 @@ from peers import frame_of, peers_for
 from shillscope.core.catalog import RECOMMENDERS
 from shillscope.experiments.accuracy import errors, hold_out
 
+# The papers' kNN formulas are less accurate than LensKit's. These settings close most of the gap.
+MODELS = (
+    "user-knn:significance=50,floor=0",
+    "item-knn:significance=50,baseline=item",
+    "mf",
+    "implicit-mf",
+)
+
 
 def ours(recommender, ratings):
     fresh = replace(ratings)  # It has cached nothing.
@@ -37,8 +45,9 @@ def run():
     header("Data", "Model", "Ours, ms", "Our RMSE", "Fastest peer", "ms", "RMSE", "Times faster")
     for name, ratings in data_sets():
         train, test = hold_out(ratings, np.random.default_rng(0))
-        for kind in ("user-knn", "item-knn", "mf", "implicit-mf"):
-            recommender, users = RECOMMENDERS.resolve(kind), list(range(ratings.n_users))
+        for spec in MODELS:
+            recommender, users = RECOMMENDERS.resolve(spec), list(range(ratings.n_users))
+            kind = recommender.name
             own = seconds(partial(ours, recommender, ratings), 4)
             timed = []
             for peer in peers_for(kind, ratings):

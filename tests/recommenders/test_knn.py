@@ -78,25 +78,30 @@ def test_user_knn_equals_surprise(movielens):
     assert compared > 3500
 
 
-def plain_item_knn(table, user, item, k):
+def plain_item_knn(table, user, item, knn):
     centred = table - np.nanmean(table, axis=1, keepdims=True)
     neighbours = []
     for other in np.flatnonzero(~np.isnan(table[user])):
         both = ~np.isnan(centred[:, item] + centred[:, other])
         x, y = centred[both, item], centred[both, other]
         if both.sum() >= 2 and x @ y > 1e-12:
-            neighbours.append((-round(x @ y / np.sqrt((x @ x) * (y @ y)), 9), -both.sum(), other))
-    nearest = sorted(neighbours)[:k]
+            cosine = x @ y / np.sqrt((x @ x) * (y @ y)) * min(1, both.sum() / knn.significance)
+            neighbours.append((-round(cosine, 9), -both.sum(), other))
+    nearest = sorted(neighbours)[: knn.k]
+    damped = (np.nansum(table, 0) + 5 * np.nanmean(table)) / ((~np.isnan(table)).sum(0) + 5)
+    means = damped if knn.baseline == "item" else np.full(9, np.nanmean(table[user]))
     if not nearest:
-        return np.nanmean(table[user])
-    return np.average([table[user, n[2]] for n in nearest], weights=[-n[0] for n in nearest])
+        return means[item]
+    offsets = [table[user, n[2]] - means[n[2]] for n in nearest]
+    return np.clip(means[item] + np.average(offsets, weights=[-n[0] for n in nearest]), 1, 5)
 
 
-@given(st.integers(0, 999), st.integers(1, 5), st.sampled_from([0.2, 0.6]))
-def test_item_knn_equals_the_plain_formula(seed, k, density):
+@given(st.integers(0, 999), st.integers(1, 5), st.sampled_from([0.2, 0.6]), st.booleans())
+def test_item_knn_equals_the_plain_formula(seed, k, density, tuned):
     table = random_table(seed, users=12, items=9, density=density)
-    expected = [[plain_item_knn(table, u, i, k) for i in range(9)] for u in range(12)]
-    found = everything(ss.ItemKNN(k=k).fit(ratings_of(table))).predictions
+    knn = ss.ItemKNN(k=k, significance=4, baseline="item") if tuned else ss.ItemKNN(k=k)
+    expected = [[plain_item_knn(table, u, i, knn) for i in range(9)] for u in range(12)]
+    found = everything(knn.fit(ratings_of(table))).predictions
     np.testing.assert_allclose(found, expected, atol=1e-6)
 
 
@@ -111,6 +116,7 @@ RECOMMENDERS = [
     ss.UserKNN(k=3),
     ss.UserKNN(k=1, floor=0, significance=3),
     ss.ItemKNN(k=3),
+    ss.ItemKNN(k=3, significance=5, baseline="item"),
     ss.PLSA(factors=3, iterations=5),
     ss.KMeans(clusters=3),
     ss.Popular(),

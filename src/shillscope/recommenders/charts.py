@@ -47,9 +47,7 @@ class TopRatedModel(IncrementalModel):
     recommender: TopRated
 
     def grid(self, users: Indices, items: Indices) -> Grid:
-        base, added = self.base, self.newcomers
-        sums = base.item_means * base.item_counts
-        sums += np.bincount(added.indices, added.values, base.n_items)
+        sums = self.item_sums
         mean = sums.sum() / max(self.item_counts.sum(), 1)
         counts = self.item_counts[items]
         offsets = (sums[items] - counts * mean) / np.maximum(counts + self.recommender.damping, 1)

@@ -26,11 +26,11 @@ class NeighbourhoodRecommender(Recommender):
 class NeighbourhoodModel(IncrementalModel):
     recommender: NeighbourhoodRecommender
 
-    def answer(self, means: Floats, votes: Votes, items: Indices) -> Grid:
-        """Each user's mean plus the neighbours' mean offset."""
+    def answer(self, baseline: Floats, votes: Votes, items: Indices) -> Grid:
+        """The baseline, a column for users or a row for items, plus the neighbours' offset."""
         scale = self.base.scale
         scores = votes.mean()
-        scores += means[:, None]
+        scores += baseline
         predictions = scale.clip(scores)
         if self.recommender.ranking == "evidence":
             counts = self.item_counts

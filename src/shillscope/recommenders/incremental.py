@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from shillscope.core.arrays import Indices, Longs
+from shillscope.core.arrays import Floats, Indices, Longs
 from shillscope.core.memo import Memo
 from shillscope.ratings.matrix import Profiles, Ratings
 from shillscope.ratings.rows import Rows
@@ -45,6 +45,11 @@ class IncrementalModel(Model):
             return self.base.item_counts + added
 
         return self.memo.get("counts", count)
+
+    @property
+    def item_sums(self) -> Floats:
+        added = np.bincount(self.newcomers.indices, self.newcomers.values, self.base.n_items)
+        return self.base.item_means * self.base.item_counts + added
 
     def cache_key(self, users: Indices) -> Hashable:
         """Equal for equal queries. Injected users differ from one injection to the next."""

@@ -1,7 +1,7 @@
 """Item-based collaborative filtering with adjusted cosine similarity."""
 
 import math
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from pydantic import PositiveInt
@@ -18,6 +18,8 @@ from shillscope.recommenders.neighbours import NO_PEERS, Holdings, Votes, key_of
 _CHUNK_CELLS = 1 << 16
 """Similarities are made, sorted and used in pieces that stay in the processor's cache."""
 _FEW_USERS, _MOST_KEPT_SUMS = 64, 1 << 24
+_DAMPING = 5
+"""Imagined ratings at the global mean, in each item's baseline."""
 _NO_SUMS = np.zeros((0, 0, 4))
 
 
@@ -27,6 +29,10 @@ class ItemKNN(NeighbourhoodRecommender):
     name = "item-knn"
 
     k: PositiveInt = 20
+    significance: PositiveInt = 1
+    """A similarity from fewer co-raters than this shrinks in proportion."""
+    baseline: Literal["user", "item"] = "user"
+    """`item` averages the ratings' offsets from their items' damped means."""
 
     def fit(self, ratings: Ratings) -> "ItemKNNModel":
         self.check(ratings)
@@ -42,6 +48,8 @@ class _Audience(NamedTuple):
     n_peers: int
     held: Holdings
     """For each peer, the users' offsets from their means."""
+    ratings: Rows
+    """For each item, the users' ratings, in the order of `held`."""
 
 
 class ItemKNNModel(NeighbourhoodModel):
@@ -71,6 +79,7 @@ class ItemKNNModel(NeighbourhoodModel):
             source = (self.newcomers, self.newcomers_by_item, self.newcomers.means())
         else:
             source = self._base_raters(audience, items)
+        baseline, held = self._offsets(audience, items)
         votes = Votes.none(len(items), len(users))
         height = max(1, _CHUNK_CELLS // max(n_peers, 1))
         for first in range(0, len(items), height):
@@ -81,9 +90,19 @@ class ItemKNNModel(NeighbourhoodModel):
                 keys, earlier = np.zeros((len(items[part]), n_peers), np.int64), _NO_SUMS
             self._update(items[part], source, audience, earlier, False, keys)
             keys.sort(axis=1)
-            audience.held.vote(first, keys, NO_PEERS, self.recommender.k, votes)
+            held.vote(first, keys, NO_PEERS, self.recommender.k, votes)
         by_user = Votes(votes.total.T, votes.weight.T, votes.voters.T)
-        return self.answer(audience.means, by_user, items)
+        return self.answer(baseline, by_user, items)
+
+    def _offsets(self, audience: _Audience, items: Indices) -> tuple[Floats, Holdings]:
+        if self.recommender.baseline == "user":
+            return audience.means[:, None], audience.held
+        counts, sums = self.item_counts, self.item_sums
+        means = (sums + _DAMPING * sums.sum() / counts.sum()) / (counts + _DAMPING)
+        offsets = audience.ratings.with_values(
+            audience.ratings.values - means[audience.ratings.owners()]
+        )
+        return means[items], audience.held._replace(values=offsets.values)
 
     def _audience(self, users: Indices) -> _Audience:
         queries = self.profiles_of(users)
@@ -92,7 +111,8 @@ class ItemKNNModel(NeighbourhoodModel):
         peer_of[peers] = np.arange(len(peers))
         offsets = Rows.of(queries.indptr, places, queries.centred().values)
         held = Holdings.of(offsets.transpose(len(peers)))
-        return _Audience(queries.means(self.base.mean), peer_of, len(peers), held)
+        by_item = queries.transpose(self.base.n_items)
+        return _Audience(queries.means(self.base.mean), peer_of, len(peers), held, by_item)
 
     def _before(self, audience: _Audience, items: Indices) -> tuple[Floats, Longs]:
         """The sums and keys over the base users, which every injection adds to."""
@@ -119,8 +139,8 @@ class ItemKNNModel(NeighbourhoodModel):
         keys: Longs,
     ) -> None:
         scratch = np.zeros((keys.shape[1] + 1, 4)), np.empty(keys.shape[1] + 1, np.int32)
-        flat = (1e-9 * self.base.scale.span) ** 2
-        _add_raters(items, *source, audience.peer_of, flat, sums, record, keys, *scratch)
+        rule = (1e-9 * self.base.scale.span) ** 2, self.recommender.significance
+        _add_raters(items, *source, audience.peer_of, *rule, sums, record, keys, *scratch)
 
 
 @kernel
@@ -131,6 +151,7 @@ def _add_raters(
     means: Floats,
     peer_of: Indices,
     flat: float,
+    significance: int,
     sums: Floats,
     record: bool,
     keys: Longs,
@@ -165,4 +186,5 @@ def _add_raters(
             for part in range(4):
                 added[peer, part] = 0
             usable = (n >= 2) & (xx > flat) & (yy > flat)  # No branch: it would be a coin toss.
-            keys[row, peer] = key_of(usable * xy / math.sqrt(xx * yy + 1e-300), n, touched[place])
+            cosine = usable * xy / math.sqrt(xx * yy + 1e-300)
+            keys[row, peer] = key_of(cosine * min(n / significance, 1.0), n, touched[place])

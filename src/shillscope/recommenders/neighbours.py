@@ -45,14 +45,17 @@ class Votes(NamedTuple):
 
 
 class Seats(NamedTuple):
-    """The key and value of each neighbour, best first, so that newcomers can displace them."""
+    """The key and value of each neighbour, best first, so that newcomers can displace them.
+
+    The shape is sources × k × slots: newcomers mostly meet the last seats, which lie together.
+    """
 
     keys: Longs
     values: Floats
 
     @classmethod
     def empty(cls, sources: int, slots: int, k: int) -> "Seats":
-        return cls(np.zeros((sources, slots, k), np.int64), np.zeros((sources, slots, k)))
+        return cls(np.zeros((sources, k, slots), np.int64), np.zeros((sources, k, slots)))
 
 
 NO_SEATS = Seats.empty(0, 0, 0)
@@ -124,6 +127,7 @@ def _seat(
 ) -> None:
     indptr, words, masks, starts, values = held
     totals, weights, counts = votes
+    seat_keys, seat_values = seats
     for row in range(len(keys)):
         source, unfilled = np.uint64(first + row), counts.shape[1]
         for block in range(len(vacant)):
@@ -143,9 +147,9 @@ def _seat(
                     slot = np.uint64(64 * word + popcount(bit - 1))
                     value = values[np.uint64(start + popcount(mask & (bit - 1)))]
                     count = counts[source, slot]
-                    if seats.keys.size:
-                        seats.keys[source, slot, count] = key
-                        seats.values[source, slot, count] = value
+                    if seat_keys.size:
+                        seat_keys[source, count, slot] = key
+                        seat_values[source, count, slot] = value
                     totals[source, slot] += similarity * value
                     weights[source, slot] += similarity
                     counts[source, slot] = count + 1
@@ -160,26 +164,26 @@ def displace(
     first: int, keys: Longs, peers: Indices, held: Rows, votes: Votes, seats: Seats, last: Indices
 ) -> None:
     """Let new peers take free seats, or those of weaker neighbours. `seats` is left as it was."""
+    indptr, slots, values = held
+    totals, weights, counts = votes
+    seat_keys, seat_values = seats
     for row in range(len(keys)):
-        source = first + row
-        for slot in range(len(last)):
-            last[slot] = seats.keys.shape[2] - 1
+        source = np.uint64(first + row)
+        for column in range(len(last)):
+            last[column] = seat_keys.shape[1] - 1
         for place in range(keys.shape[1]):
             key, peer = keys[row, place], peers[row, place]
             if key == 0:
                 break
             similarity = _similarity(key)
-            for entry in range(held.indptr[peer], held.indptr[peer + 1]):
-                slot = held.indices[entry]
-                if last[slot] < 0:
-                    continue
-                seated = seats.keys[source, slot, last[slot]]
-                if seated <= key:
-                    last[slot] = -1  # Later newcomers are weaker still.
-                    continue
+            for entry in range(np.uint64(indptr[peer]), np.uint64(indptr[peer + 1])):
+                slot = np.uint32(slots[entry])
+                seat = np.uint32(max(last[slot], 0))
+                seated = seat_keys[source, seat, slot]
+                wins = (last[slot] >= 0) & (key < seated)  # No branch: it would be a coin toss.
                 lost = _similarity(seated)
-                leaving = lost * seats.values[source, slot, last[slot]]
-                votes.total[source, slot] += similarity * held.values[entry] - leaving
-                votes.weight[source, slot] += similarity - lost
-                votes.voters[source, slot] += seated == 0
-                last[slot] -= 1
+                leaving = lost * seat_values[source, seat, slot]
+                totals[source, slot] += wins * (similarity * values[entry] - leaving)
+                weights[source, slot] += wins * (similarity - lost)
+                counts[source, slot] += wins & (seated == 0)
+                last[slot] -= wins

@@ -71,7 +71,7 @@ class SegmentModel(NeighbourhoodModel):
             users.tobytes(), lambda: segments.rank(queries, self.recommender.floor)
         )
         votes = segments.vote(ranked, items, self.recommender.k)
-        return self.answer(queries.means(self.base.mean), votes, items)
+        return self.answer(queries.means(self.base.mean)[:, None], votes, items)
 
     def _segments(self) -> Peers:
         """A segment's profile is each item's mean over the members who rated it."""

@@ -66,7 +66,7 @@ class UserKNNModel(NeighbourhoodModel):
     def _look_up(self, users: Indices) -> tuple[Rows, Floats, list[Ranked]]:
         """The users' ratings, means and peers among the base users. No injection changes them."""
         queries = self.profiles_of(users)
-        return queries, queries.means(self.base.mean), self._rank(self._peers, queries)
+        return queries, queries.means(self.base.mean)[:, None], self._rank(self._peers, queries)
 
     def _rank(self, peers: Peers, queries: Rows) -> list[Ranked]:
         return peers.rank(queries, self.recommender.floor, self.recommender.significance)
