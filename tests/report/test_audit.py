@@ -52,7 +52,7 @@ def test_no_attack_found_is_told_with_its_limit():
     obscure = [STARS.items[STARS.by_popularity[-1]]]
     _, page, text, _ = page_of(recommenders=["popular"], targets=obscure, attack_sizes=[0.01])
     assert page.headline.startswith("No attack tried, with up to 2 fake accounts")
-    assert "over 2<" in text
+    assert "none found up to 2<" in text
 
 
 @pytest.mark.parametrize(

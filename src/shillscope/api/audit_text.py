@@ -72,4 +72,4 @@ def _price(row: Row) -> str:
         f">{row['limit']:,}" if row[key] is None else f"{row[key]:,}"
         for key in ("q1", "median", "q3")
     )
-    return f"{median} ({q1} to {q3})"
+    return median if q1 == q3 else f"{median} ({q1} to {q3})"

@@ -20,7 +20,6 @@ from shillscope.ratings.matrix import Profiles, Ratings
 from shillscope.ratings.write import write_exact, write_ratings
 
 FILES = ("ratings.csv", "labels.csv", "run.json")
-_DEFAULTS = {"attacks": ["average"], "attack_sizes": [0.03], "targets": 1}
 
 
 @dataclass(frozen=True)
@@ -53,9 +52,11 @@ class Injection:
 def inject(ratings: Ratings, **settings: Any) -> Injection:
     """Plant one campaign for each attack, size and target. `settings` are `Plan`'s.
 
-    By default, one average attack of size 3% pushes one sampled item.
+    By default, an average attack (on clicks, a bandwagon) of size 3% pushes one sampled item.
     """
-    plan = Plan(**_DEFAULTS | settings | {"recommenders": ["popular"]})
+    attack_name = "bandwagon" if ratings.scale.is_clicks else "average"
+    defaults = {"attacks": attack_name, "attack_sizes": 0.03, "targets": 1}
+    plan = Plan(**defaults | settings | {"recommenders": ["popular"]})
     if len(plan.masks) > 1 or len(plan.disguises) > 1:
         raise InputError("One test set has one mask and one disguise. Run inject once for each.")
     plan, _ = resolve(plan, ratings)

@@ -1,6 +1,7 @@
 """Array types, and the decorator for hot loops."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -28,8 +29,10 @@ def vector_kernel(function: F) -> F:
 def _compiled(function: F, fastmath: bool | set[str]) -> F:
     import numba
 
-    jit = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=fastmath)
-    return cast(F, jit(function))
+    compiled = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
+    with suppress(RuntimeError):  # Neither the install folder nor the home can be written.
+        compiled.enable_caching()
+    return cast(F, compiled)
 
 
 def as_indices(values: Any) -> Indices:

@@ -18,6 +18,5 @@ def suggest(word: str, known: Iterable[str]) -> str:
 def missing_extra(extra: str, needed_for: str) -> InputError:
     """The error for an optional library that is not installed."""
     return InputError(
-        f"{needed_for} needs the {extra!r} extra. "
-        f'In the shillscope checkout, run: pip install ".[{extra}]"'
+        f'{needed_for} needs an extra. Install it with: pip install "shillscope[{extra}]"'
     )

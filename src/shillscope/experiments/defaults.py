@@ -13,7 +13,7 @@ from shillscope.experiments.plan import Plan
 from shillscope.ratings.matrix import Ratings
 from shillscope.recommenders.base import Recommender
 
-C = TypeVar("C", Attack, Recommender)
+C = TypeVar("C", bound=Attack | Recommender)
 
 _BYTES_A_RATING, _BYTES_AN_ID = 120, 250
 """Beyond the data itself, from the peaks in the scale benchmark. An id costs that in each model."""

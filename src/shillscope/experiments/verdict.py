@@ -117,11 +117,12 @@ def _defence_advice(plan: Plan, options: list[Row], summary: pl.DataFrame) -> li
     sentences = []
     if raised:
         old, new = max(raised, key=lambda p: (_dearness(p[1])[0] / p[0]["median"], -p[0]["median"]))
+        scope = f" for {len(raised)} of {len(pairs)} recommenders, most" if len(pairs) > 1 else ""
+        loss = round(max(old["ndcg"] - new["ndcg"] for old, new in raised), 3)
         sentences.append(
-            f"The {plan.defence.label} defence raises the median cost for {len(raised)} of "
-            f"{len(pairs)} recommenders, most for {subject(old)} (without it: {_price(old)}; with "
-            f"it: {_price(new)}). nDCG@10 falls by at most "
-            f"{max(0, *(old['ndcg'] - new['ndcg'] for old, new in raised)):.3f}."
+            f"The {plan.defence.label} defence raises the median cost{scope} for {subject(old)} "
+            f"(without it: {_price(old)}; with it: {_price(new)}). "
+            + (f"nDCG@10 falls by at most {loss:.3f}." if loss > 0 else "nDCG@10 does not fall.")
         )
     elif pairs:
         sentences.append(f"The {plan.defence.label} defence raised no median cost of attack.")

@@ -19,7 +19,6 @@ BAND_MEANING = (
     "Popular items are the most rated ones, which hold half of all ratings. Mid-list items hold "
     "the next 40%, and obscure ones the rest."
 )
-_OVER_MEANING = "“Over” means that no attack tried succeeded with up to that many accounts."
 MOST_SYSTEMS = 24
 _SEARCHED = pl.col("targets") > 0
 
@@ -42,8 +41,10 @@ def cost_verdict(cost: pl.DataFrame, plan: Plan) -> tuple[str, str, bool] | None
     where = f"That is with the recommender {subject(weakest)}{rivals}. " if weakest["found"] else ""
     defended = cost.filter(_SEARCHED, ~UNDEFENDED, band="all")
     for row in defended.sort("median", "q1", nulls_last=True).head(1).iter_rows(named=True):
-        needed = _over(row["limit"]) if row["median"] is None else f"{row['median']:,.0f}"
-        where += f"With the {row['defence']} defence on, the lowest count is {needed}. "
+        needed = f"no attack of up to {limit} was found for most items"
+        if row["median"] is not None:
+            needed = f"the lowest count is {row['median']:,.0f}"
+        where += f"With the {row['defence']} defence on, {needed}. "
     lead = (
         f"{where}The audit added fake accounts to a copy of your ratings, and looked for the "
         f"fewest that get an item into the top {plan.top_n} of that many users. A cleverer "
@@ -63,12 +64,8 @@ def cost_charts(cost: pl.DataFrame) -> Charts:
             if len(band_rows := rows.filter(band=band))
         ],
         "Each row is a recommender. Dots are medians over the items attacked, and bars span their "
-        f"middle half. {_OVER_MEANING} {BAND_MEANING}",
+        f"middle half. The search stops at {count(cost['limit'][0], 'account')}. {BAND_MEANING}",
     )
-
-
-def _over(limit: int) -> str:
-    return f"over {limit:,}"
 
 
 def _quartiles(rows: pl.DataFrame, systems: list[str]) -> Any:
@@ -78,7 +75,7 @@ def _quartiles(rows: pl.DataFrame, systems: list[str]) -> Any:
     unsearched = (
         pl.when(pl.col("already") > 0).then(pl.lit("already in")).otherwise(pl.lit("failed"))
     )
-    unfound = pl.when(_SEARCHED).then(pl.lit(_over(limit))).otherwise(unsearched)
+    unfound = pl.when(_SEARCHED).then(pl.lit("none found")).otherwise(unsearched)
     rows = rows.select(
         "system",
         "q1",
@@ -111,7 +108,7 @@ def _quartiles(rows: pl.DataFrame, systems: list[str]) -> Any:
 def cost_section(cost: pl.DataFrame, plan: Plan) -> Section:
     if cost.is_empty():
         return Section("Cost of an attack", [])
-    unfound = _over(cost["limit"][0])
+    unfound = f"none found up to {cost['limit'][0]:,}"
 
     def table(rows: pl.DataFrame, **first: str) -> Table:
         columns: Columns = {
@@ -139,5 +136,5 @@ def cost_section(cost: pl.DataFrame, plan: Plan) -> Section:
             Note(f"Every target is in those lists already on {listing(listed)}." if listed else ""),
         ],
         f"The fewest fake accounts found to put a target into the top {plan.top_n} of "
-        f"{percent(plan.reach)} of users, confirmed on fresh draws and users. {_OVER_MEANING}",
+        f"{percent(plan.reach)} of users, confirmed on fresh draws and users.",
     )
