@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import shillscope as ss
 
@@ -33,11 +34,15 @@ def seconds(work, repeats=1):
 def command(*arguments, **environment):
     """Run `shillscope` in a new process: its wall time in seconds and peak memory in GB."""
     line = [Path(sys.executable).with_name("shillscope"), *map(str, arguments)]
+    log = TemporaryFile("w+")  # noqa: SIM115
     start = time.perf_counter()
-    child = subprocess.Popen(line, stdout=subprocess.DEVNULL, env=os.environ | environment)
+    child = subprocess.Popen(
+        line, stdout=subprocess.DEVNULL, stderr=log, env=os.environ | environment
+    )
     _, status, usage = os.wait4(child.pid, 0)
     if status:
-        sys.exit(f"{line} failed")
+        log.seek(0)
+        sys.exit(f"{line} failed:\n{log.read()}")
     return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9
 
 

@@ -1,6 +1,7 @@
 """What an audit found: its tables, its verdict, and how to save and show them."""
 
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -43,21 +44,65 @@ class AuditResult:
         self.trials = tables.in_plan_order(measured.trials, *order, "audience").drop(
             "attack_number"
         )
-        self.summary = tables.summarise(self.trials)
-        self.bands = tables.by_band(self.trials)
-        self.strongest = tables.strongest(self.bands)
-        self.targets = tables.exposed_targets(self.trials, ratings, titles)
-        self.costs = tables.in_plan_order(measured.costs, *tables.KEYS)
-        self.cost = tables.cost_quartiles(self.costs)
-        self.accuracy = tables.with_baseline(measured.accuracy)
-        checks = measured.diagnostics
-        self.noise = checks.drop_nulls("attack_size").drop("approximation", "error", "note")
-        self.approximations = checks.drop_nulls("error").select(
-            "recommender", "mask", "approximation", "error"
-        )
-        self.failures = tables.failures(self.trials, self.costs, self.accuracy, checks)
-        self.verdict = verdict.verdict(plan, self.strongest)
-        self.advice = verdict.advice(plan, self.cost, self.accuracy, self.summary)
+        self._measured = measured
+        self._titles = titles
+
+    @cached_property
+    def summary(self) -> pl.DataFrame:
+        """Means over targets, with 95% intervals."""
+        return tables.summarise(self.trials)
+
+    @cached_property
+    def bands(self) -> pl.DataFrame:
+        """The summary for each popularity band."""
+        return tables.by_band(self.trials)
+
+    @cached_property
+    def strongest(self) -> pl.DataFrame:
+        """The rows of `bands` with the most harmful attack at each size."""
+        return tables.strongest(self.bands)
+
+    @cached_property
+    def targets(self) -> pl.DataFrame:
+        """Each target's worst trial, most exposed first."""
+        return tables.exposed_targets(self.trials, self.ratings, self._titles)
+
+    @cached_property
+    def costs(self) -> pl.DataFrame:
+        """The cheapest attack found on each target."""
+        return tables.in_plan_order(self._measured.costs, *tables.KEYS)
+
+    @cached_property
+    def cost(self) -> pl.DataFrame:
+        """Quartiles of `costs` for each popularity band. Null means none found."""
+        return tables.cost_quartiles(self.costs)
+
+    @cached_property
+    def accuracy(self) -> pl.DataFrame:
+        return tables.with_baseline(self._measured.accuracy)
+
+    @cached_property
+    def noise(self) -> pl.DataFrame:
+        """The shift of items that nobody attacked."""
+        checks = self._measured.diagnostics
+        return checks.drop_nulls("attack_size").drop("approximation", "error", "note")
+
+    @cached_property
+    def approximations(self) -> pl.DataFrame:
+        checks = self._measured.diagnostics.drop_nulls("error")
+        return checks.select("recommender", "mask", "approximation", "error")
+
+    @cached_property
+    def failures(self) -> pl.DataFrame:
+        return tables.failures(self.trials, self.costs, self.accuracy, self._measured.diagnostics)
+
+    @cached_property
+    def verdict(self) -> list[str]:
+        return verdict.verdict(self.plan, self.strongest)
+
+    @cached_property
+    def advice(self) -> list[str]:
+        return verdict.advice(self.plan, self.cost, self.accuracy, self.summary)
 
     def cheaper_than(self, accounts: int) -> pl.DataFrame:
         """The rows of `cost` whose lower quartile is below `accounts`, after any defence."""

@@ -24,6 +24,9 @@ from shillscope.recommenders.base import Model, Recommender
 MOST_CROWD = 2000
 """Ratio shift is taken over all users up to this many, and over a sample of them beyond."""
 
+_PROBE_BUDGET = 100_000_000
+"""Attacks grow with the data, so fewer of them are kept as it grows."""
+
 _FOREIGN_CODE = threading.RLock()
 
 
@@ -70,7 +73,7 @@ class Arena:
         self.memo = Memo(4096)
         """For small results."""
         self.rival_tables = Memo(64)
-        self.screenings = Memo(128)
+        self.probes = Memo(min(256, 1 + _PROBE_BUDGET // len(ratings)))
         self.scratch = Memo(2)
         """For large results that are needed only for a moment."""
 

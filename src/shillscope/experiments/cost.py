@@ -108,9 +108,9 @@ def _hit_ratio(
 
     hits = []
     for draw in draws:
-        # A screening is costly, and every recommender may ask for it.
-        key = (target, lead.attack, lead.disguise, count, draw)
-        fakes = arena.screenings.get(key, partial(build, draw)) if defended else build(draw)
+        # Optimizing or screening an attack is costly, and every recommender may ask for it.
+        key = (target, defended, lead.attack, lead.disguise, count, draw)
+        fakes = arena.probes.get(key, partial(build, draw))
         hits.append(measure(arena, recommender, fakes, target, "push", [panel])[0])
     return fmean(metrics["hit_ratio_after"] or 0.0 for metrics in hits)
 
