@@ -31,4 +31,10 @@ def engine_for(lab: Lab, threads: int, client: Any) -> Iterator[Engine]:
         stack.enter_context(threadpool_limits(1))
         if threads == 1:
             stack.enter_context(single_threaded())
-        yield lambda jobs: zip(jobs, parallel_map(lab.run, jobs, threads), strict=True)
+
+        def run(jobs: list[Job]) -> Iterator[tuple[Job, list[Row]]]:
+            # A lone job stays on this thread, where it may spread over the cores itself.
+            rows = parallel_map(lab.run, jobs, threads if len(jobs) > 1 else 1)
+            return zip(jobs, rows, strict=True)
+
+        yield run
