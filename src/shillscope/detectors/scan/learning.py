@@ -62,8 +62,9 @@ def classify(profiles: Profiles, unaided: Floats, labels: Array, seed: int) -> F
 
     def odds(features: Floats) -> Floats:
         trees = HistGradientBoostingClassifier(
-            learning_rate=0.08,
-            max_depth=4,
+            learning_rate=0.06,
+            max_iter=200,
+            max_depth=6,
             min_samples_leaf=10,
             l2_regularization=2,
             max_features=0.4,
