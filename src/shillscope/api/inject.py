@@ -66,7 +66,7 @@ def inject(ratings: Ratings, **settings: Any) -> Injection:
     for attack, size in product(plan.attacks, plan.attack_sizes):
         count = account_count(size, ratings)
         for target in arena.targets(attack.goal).tolist():
-            profiles = arena.profiles(attack, next(iter(plan.disguises), None), target, count)
+            profiles = arena.profiles(attack, plan.tried_disguises[0], target, count)
             parts.append(
                 with_times(profiles, arena.held, plan.timing, arena.rng("times", len(parts)))
             )

@@ -167,7 +167,7 @@ def _check_sizes(plan: Plan, ratings: Ratings) -> None:
     if ratings.scale.is_clicks and not plan.top_n:
         raise InputError("Clicks can be audited only by ranking, so --top-n must be 1 or more.")
     each = len(plan.recommenders) * len(plan.attacks) * len(plan.attack_sizes)
-    each *= max(1, len(plan.masks)) * max(1, len(plan.disguises))
+    each *= max(1, len(plan.masks)) * len(plan.tried_disguises)
     if each * _target_count(plan) > MOST_TRIALS:
         raise InputError(
             f"The plan has {each * _target_count(plan):,} trials, and the limit is "

@@ -50,7 +50,7 @@ def run_diagnostics(arena: Arena, number: int) -> list[Row]:
 def _noise_floor(arena: Arena, model: Model) -> list[Row]:
     """The shift of items that nobody attacked, under the plan's first attack."""
     plan, ratings = arena.plan, arena.ratings
-    attack, disguise = plan.attacks[0], next(iter(plan.disguises), None)
+    attack, disguise = plan.attacks[0], plan.tried_disguises[0]
     targets = arena.targets(attack.goal)
     target = int(targets[len(targets) // 2])
     others = np.delete(np.arange(ratings.n_items), target)
@@ -101,7 +101,7 @@ def _warm_start_error(arena: Arena, model: Model) -> Row:
         count = account_count(
             plan.attack_sizes[(check + 1) % len(plan.attack_sizes)], arena.ratings
         )
-        profiles = arena.profiles(attack, next(iter(plan.disguises), None), target, count)
+        profiles = arena.profiles(attack, plan.tried_disguises[0], target, count)
         before, warm, refit = (
             standings(arena, version, [panel], target)[0]
             for version in (

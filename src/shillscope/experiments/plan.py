@@ -98,6 +98,11 @@ class Plan(Settings):
         return (*self.recommenders, *self.attacks, *([self.defence] if self.defence else []))
 
     @property
+    def tried_disguises(self) -> tuple[Disguise | None, ...]:
+        """Never empty: with no mask to imitate, attacks run once, under None."""
+        return self.disguises or (None,)
+
+    @property
     def seeks_cost(self) -> bool:
         """Whether the audit will search for the cheapest attack."""
         may_push = not self.intents or "push" in self.intents

@@ -85,7 +85,7 @@ def _trial_jobs(lab: Lab) -> Iterator[Job]:
             for target in lab.arena(number).targets(intent).tolist():
                 for place, attack in enumerate(attacks):
                     if attack.goal == intent:
-                        for disguise in lab.plan.disguises or (None,):
+                        for disguise in lab.plan.tried_disguises:
                             yield Job(run_trials, number, (place, disguise, target))
 
 
