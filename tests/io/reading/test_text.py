@@ -25,6 +25,24 @@ def test_another_usual_encoding_is_found_and_named(read, monkeypatch, encoding):
     assert f"text in {encoding}" in ratings.origin.summary
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("user", ["½", "Æon", "µ", "£5", "Š", "“x”"])
+def test_an_id_need_not_look_like_prose(read, encoding, user):
+    assert user in read(f"{user},x,2\n{PLAIN}".encode(encoding)).users.ids
+
+
+def test_latin_1_is_read_where_windows_1252_does_not_fit(read):
+    assert "a\x9dé" in read(f"{PLAIN}a\x9dé,x,2".encode("latin-1")).users.ids
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("user", ["മലയാളം", "ਪੰਜਾਬੀ"])
+def test_utf16_letters_may_hold_the_bytes_of_line_breaks(read, monkeypatch, encoding, user):
+    monkeypatch.setattr(module, "PIECE", 64)
+    text = "\ufeff" + "".join(f"{user}{n},x,1\n" for n in range(20))
+    assert set(read(text.encode(encoding)).users.ids) == {f"{user}{n}" for n in range(20)}
+
+
 def test_a_given_encoding_is_obeyed(read, refusal):
     content = f"{PLAIN}Жук,x,2".encode("cp1251")
     assert "Жук" in read(content, encoding="cp1251").users.ids

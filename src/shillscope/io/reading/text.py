@@ -5,7 +5,6 @@ import codecs
 import gzip
 import io
 import lzma
-import math
 import re
 import zipfile
 import zlib
@@ -17,6 +16,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from charset_normalizer import from_bytes
 
 from shillscope.core import limits
 from shillscope.core.errors import InputError
@@ -53,20 +53,18 @@ class TextFile:
         self.path, self.name = path, name
         self._magic = next(magic for magic in _OPENERS if re.match(magic, start))
         with self._open() as file:
-            data = file.read(PIECE)
-            if data.startswith(b"ustar", 257) and b"\0" in data[:257]:
+            head = file.read(PIECE)
+            if head.startswith(b"ustar", 257) and b"\0" in head[:257]:
                 raise InputError(f"{name} is a tar archive. Unpack it, and name the folder.")
-            self.ending = "\r" if data.count(b"\r") > 4 * data.count(b"\n") else "\n"
-            while data and data.isascii() and not encoding:  # ASCII fits every encoding.
-                check_unpacked(path, name, file.tell())
-                data = file.read(PIECE)
-            data += file.readline(limits.LONGEST_ROW)
-        self.encoding = encoding or (_encoding_of(data) if data else "utf-8")
+            self.encoding = encoding or _encoding_of(self._sample(head, file))
+            text = head.decode(self.encoding, "ignore")
+        self.ending = "\r" if text.count("\r") > 4 * text.count("\n") else "\n"
 
     def pieces(self) -> Iterator[tuple[int, str]]:
         """The text in whole lines, with their endings as they are, and each piece's first line."""
-        np.empty(PIECE)  # Once glibc has freed so large a block, it reuses the pieces' memory.
+        np.empty(PIECE)  # Freeing this raises glibc's mmap threshold, so pieces reuse memory.
         with self._open() as file:
+            # Invalid bytes become lone surrogates, so that the error can name their line.
             text, line = io.TextIOWrapper(file, self.encoding, "surrogateescape", self.ending), 1
             size = min(PIECE, limits.LONGEST_ROW)
             while piece := text.read(size) + text.readline(limits.LONGEST_ROW + 1):
@@ -103,6 +101,14 @@ class TextFile:
             for data in codecs.iterencode(chain([mark], texts), self.encoding):
                 file.write(data)
 
+    def _sample(self, piece: bytes, file: Any) -> bytes:
+        """The first piece that is not all ASCII, up to a line break, in whole 2-byte units."""
+        while piece and piece.isascii():
+            check_unpacked(self.path, self.name, file.tell())
+            piece = file.read(PIECE)
+        piece += file.readline(limits.LONGEST_ROW)
+        return piece + bytes(len(piece) % 2)
+
     @contextmanager
     def _open(self) -> Iterator[Any]:
         try:
@@ -120,14 +126,12 @@ class TextFile:
         )
 
 
-def _encoding_of(data: bytes) -> str:
-    """The first of the usual encodings that fits. Ids are not prose, so none is too messy."""
-    from charset_normalizer import from_bytes
-
-    data += b"\0" * (len(data) % 2) * data.startswith(b"\xff\xfe")  # Half of a UTF-16 line break.
-    fits = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-    valid = {name for match in fits for name in match.could_be_from_charset}
-    return min(valid, key=_ENCODINGS.index, default="utf_8").replace("_", "-")
+def _encoding_of(sample: bytes) -> str:
+    # With no chunks to judge as prose, which ids are not, it takes the first encoding that fits.
+    fits = from_bytes(
+        sample, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    )
+    return fits[0].encoding.replace("_", "-")
 
 
 def numbered_lines(first: int, text: str, ending: str) -> pl.DataFrame:
