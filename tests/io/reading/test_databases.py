@@ -7,6 +7,7 @@ import sys
 import tempfile
 import traceback
 from contextlib import closing
+from itertools import product
 from pathlib import Path
 from urllib.parse import quote
 
@@ -198,6 +199,14 @@ def test_sqlite_may_mix_types_in_a_column(database, monkeypatch):
     execute("CREATE TABLE loose (user, item, rating)", f"INSERT INTO loose VALUES {rows}")
     ratings = ss.read_ratings(f"sqlite:///{address}", table="loose")
     assert entries(ratings) == [("3", "x", 4), ("b", "x", 2.5)]
+
+
+def test_a_column_of_sqlite_is_typed_as_polars_types_its_rows():
+    for values in product([1, 2**53 + 1, 4.0, 1 / 3, "a", "7", None], repeat=3):
+        rows = [(value,) for value in values]
+        wanted = pl.DataFrame(rows, orient="row", strict=False).to_series()
+        found = databases._column(list(values))
+        assert (found.dtype, found.to_list()) == (wanted.dtype, wanted.to_list()), values
 
 
 def test_a_missing_driver_names_its_extra(monkeypatch, refusal):

@@ -5,11 +5,10 @@ So the cleaned rows are those that were read, and nothing keeps a connection or 
 
 import re
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
-from functools import partial
 from importlib import import_module
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
@@ -116,10 +115,22 @@ def _choose(
 def _copy_rows(cursor: Any, rows: str, target: Path) -> None:
     """SQLite types values, not columns. A column of mixed values gets the type that holds all."""
     names = [column[0] for column in cursor.execute(f"SELECT * FROM {rows}").description]
-    typed = partial(
-        pl.DataFrame, schema=names, orient="row", infer_schema_length=None, strict=False
-    )
-    gather(target, map(typed, chain([[]], iter(lambda: cursor.fetchmany(_BATCH), []))))
+
+    def frames() -> Iterator[pl.DataFrame]:
+        yield pl.DataFrame(schema=names)
+        # A flat list, since a list of row tuples keeps the garbage collector busy.
+        while cells := list(chain.from_iterable(islice(cursor, _BATCH))):
+            yield pl.DataFrame({n: _column(cells[p :: len(names)]) for p, n in enumerate(names)})
+
+    gather(target, frames())
+
+
+def _column(values: list[Any]) -> pl.Series:
+    try:
+        return pl.Series(values)
+    except TypeError:  # Mixed types. Read as rows, 4 and 4.0 become the same text.
+        rows = [(value,) for value in values]
+        return pl.DataFrame(rows, orient="row", infer_schema_length=None, strict=False).to_series()
 
 
 def _copy_batches(cursor: Any, rows: str, target: Path) -> None:
