@@ -25,7 +25,7 @@ from shillscope.io.reading.remembered import recall
 from shillscope.io.reading.roles import for_accounts
 from shillscope.io.reading.side import typed_side, with_accounts
 from shillscope.io.reading.side_files import read_item_groups, read_titles
-from shillscope.io.reading.sources import open_table
+from shillscope.io.reading.sources import as_path, open_table
 from shillscope.io.reading.summary import describe, left_out
 from shillscope.io.reading.table import Coded, Error, SourceTable
 from shillscope.io.reading.times import parse_times
@@ -44,7 +44,7 @@ def read_ratings(path: str | Path | Sequence[str | Path], **options: Any) -> Rat
     """
     given = Options.of(**options).given()
     only = path[0] if isinstance(path, list | tuple) and len(path) == 1 else path
-    recalled = recall(Path(only).expanduser()) if isinstance(only, str | Path) else {}
+    recalled = recall(Path(as_path(only))) if isinstance(only, str | Path) else {}
     return _read(path, Options.of(**recalled | given), sorted(recalled.keys() - given))
 
 

@@ -109,6 +109,16 @@ def test_paths_that_name_no_table(tmp_path):
             ss.read_ratings(tmp_path / name)
 
 
+def test_a_tilde_is_a_home_folder_or_else_part_of_the_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    save(tmp_path, TEXT, "~$r.csv")
+    assert len(ss.read_ratings("~/~$r.csv")) == 50
+    if os.name == "posix":  # Windows makes up a home folder for any name.
+        assert len(ss.read_ratings("~$r.csv")) == 50
+
+
 def test_a_name_is_never_a_pattern(tmp_path):
     pl.DataFrame(ROWS, HEADER, orient="row").write_parquet(tmp_path / "r[1]*.parquet")
     assert entries(ss.read_ratings(tmp_path / "r[1]*.parquet")) == ROWS

@@ -43,13 +43,13 @@ def open_table(source: Any, options: Options, usual: Sequence[str] = ()) -> Sour
     given = list(source) if isinstance(source, list | tuple) else [source]
     if not given or not all(isinstance(one, str | os.PathLike) for one in given):
         return frame_table(source)
-    texts = [_as_path(os.fspath(one)) for one in given]
+    texts = [as_path(one) for one in given]
     if len(texts) == 1 and re.match(r"(?i)postgres(ql)?(\+\w+)?:/", texts[0]):
         name = without_secrets(texts[0]).partition("?")[0]
         return _database("PostgreSQL", texts[0], name, options, usual)
     try:
         found = {path.resolve(): path for text in texts for path in _files(text)}
-        first = Path(texts[0]).expanduser()
+        first = Path(texts[0])
         if [*found.values()] == [first]:
             return _file(first, _printable(first.name), options, usual)
         parts = [_file(path, _printable(str(path)), options, usual) for path in found.values()]
@@ -60,15 +60,17 @@ def open_table(source: Any, options: Options, usual: Sequence[str] = ()) -> Sour
     return Several(parts, name, fixed if len(texts) == 1 else None)
 
 
-def _as_path(text: str) -> str:
-    """`sqlite:///shop.db` is relative to SQLAlchemy, and absolute to many people."""
+def as_path(source: str | os.PathLike[str]) -> str:
+    """Expand `~`, and take the path out of the URL of a database file."""
+    text = os.path.expanduser(source)  # noqa: PTH111 (pathlib raises at a name like ~$a.xlsx)
+    # `sqlite:///shop.db` is relative to SQLAlchemy, and absolute to many people.
     url = re.fullmatch(r"(?:sqlite|duckdb)(?:\+\w+)?:///?(.*)", text)
     return text if url is None else "/" * (not Path(url[1]).exists()) + url[1]
 
 
 def _files(text: str) -> list[Path]:
     """What a path, a folder or a pattern names. A name that exists is never a pattern."""
-    path = Path(text).expanduser()
+    path = Path(text)
     if os.path.exists(path) and not path.is_dir():  # noqa: PTH110 (a URL may be too long a name)
         return [path]
     if scheme := re.match(r"([\w+:]{2,})://", text):
