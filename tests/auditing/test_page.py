@@ -43,6 +43,8 @@ def test_the_cost_leads_and_the_reading_closes():
     cheapest = result.cost.filter(band="all")["median"].min()
     assert page.headline.startswith(f"{cheapest} fake account")
     assert "upper bound" in page.lead
+    assert re.search("<pre>shillscope harden FILE --recommender [a-z-]+</pre>", text)
+    assert text.count("shillscope harden") == 1
     assert (sections[0], sections[-1]) == (COST, "How the data was read")
     assert text.index("names of recommenders and attacks") < text.index(f">{COST}</h2>")
     assert f"Title of {result.items.filter(pl.col('cost') > 0).sort('cost')['item'][0]}" in text

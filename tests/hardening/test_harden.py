@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 import shillscope as ss
 from shillscope.cli.main import application
 from shillscope.hardening import bench, changes, steps
+from shillscope.hardening.page import harden_page
 
 SETTINGS = {"targets": 6, "effort": "low", "max_loss": 0.3}
 LOOSE = "top-rated:damping=1"
@@ -47,6 +48,13 @@ def test_the_choice_is_dearer_and_affordable_on_the_half_that_did_not_choose(res
     assert f"in place of {before['confirmed_cost']}," in result.verdict
     halves = (set(result.costs.filter(confirming=flag)["target"]) for flag in (False, True))
     assert not set.intersection(*halves)
+
+
+def test_the_page_lists_the_chosen_option_under_the_model_as_it_is(result):
+    assert result.options["chosen"].arg_true()[0] > 1
+    table = harden_page(result).sections[1].blocks[0].frame
+    assert table["option"][:2].to_list() == ["none", result.after["option"]]
+    assert sorted(table["option"]) == sorted(result.options["option"])
 
 
 def test_waiting_and_padding_buy_no_accounts(result):

@@ -21,7 +21,9 @@ frame = ss.apply_steps(frame, "steps.toml")  # for a pipeline of your own"""
 
 def harden_page(found: Outcome) -> Page:
     before, helps = found.before, not found.before["chosen"]
-    table = found.options.with_row_index("number", 1).with_columns(
+    # The chosen option comes second, where the tables show it without scrolling.
+    options = found.options.sort(pl.col("option") != "none", ~pl.col("chosen"), maintain_order=True)
+    table = options.with_row_index("number", 1).with_columns(
         change=pl.col("ndcg") / before["ndcg"] - 1,
         kind=pl.when(option="none")
         .then(pl.lit(_KINDS[0]))

@@ -28,7 +28,7 @@ from shillscope.auditing.page.views import (
 )
 from shillscope.auditing.verdict import band_name, subject
 from shillscope.core.settings import Component
-from shillscope.report.blocks import Block, Bullets, Facts, Note, Section, Text, Tone
+from shillscope.report.blocks import Block, Bullets, Code, Facts, Note, Section, Text, Tone
 from shillscope.report.charts import Axis, Chart, Charts, scatter
 from shillscope.report.page import Page, reading_section, subject_of
 from shillscope.report.table import Column, Columns, Table
@@ -119,7 +119,11 @@ def _opening(
 
 def _advice(sentences: Sequence[str]) -> Section:
     terms = Text(_NDCG_MEANING) if any("nDCG" in sentence for sentence in sentences) else None
-    return Section("What to do", [Bullets(sentences), terms])
+    first, harden, arguments = "".join(sentences[:1]).partition(" shillscope harden ")
+    if not harden:
+        return Section("What to do", [Bullets(sentences), terms])
+    command = Code(harden.lstrip() + arguments)
+    return Section("What to do", [Bullets([first]), command, Bullets(sentences[1:]), terms])
 
 
 def _effects(sentences: Sequence[str]) -> Section:
