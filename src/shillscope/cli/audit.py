@@ -1,6 +1,5 @@
 """`shillscope audit`"""
 
-import json
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -10,7 +9,7 @@ import typer
 
 from shillscope.cli.options import From, Given
 from shillscope.cli.reading import RatingsFile, Reading, load
-from shillscope.cli.terminal import progress_bar, show, tell
+from shillscope.cli.terminal import progress_bar, show, show_json, tell
 
 if TYPE_CHECKING:
     from shillscope.auditing.result import AuditResult
@@ -56,7 +55,7 @@ def command(
     report = result.save(out, inputs=[plan, titles])
     discard_journals(journals)
     if as_json:
-        print(json.dumps(result.to_dict(), indent=2, allow_nan=False))
+        show_json(result.to_dict())
     else:
         show(f"{result}\n\nReport: {report}")
     raise typer.Exit(_status(result))

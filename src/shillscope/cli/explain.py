@@ -1,12 +1,11 @@
 """`shillscope explain`."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from shillscope.cli.terminal import show
+from shillscope.cli.terminal import show, show_json
 
 ROWS = 50
 
@@ -28,7 +27,7 @@ def command(
 
     answer = explain(folder, user=user, item=item)
     if as_json:
-        print(json.dumps(answer.to_dict(), indent=2, allow_nan=False))
+        show_json(answer.to_dict())
         return
     show(answer.verdict)
     ratings = answer.ratings

@@ -1,6 +1,5 @@
 """`shillscope harden`"""
 
-import json
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -10,7 +9,7 @@ import typer
 
 from shillscope.cli.options import From, Given
 from shillscope.cli.reading import RatingsFile, Reading, load
-from shillscope.cli.terminal import progress_bar, show
+from shillscope.cli.terminal import progress_bar, show, show_json
 
 
 def command(
@@ -41,6 +40,6 @@ def command(
     report = result.save(out, inputs=inputs)
     discard_journals(journals)
     if as_json:
-        print(json.dumps(result.to_dict(), indent=2, allow_nan=False))
+        show_json(result.to_dict())
     else:
         show(f"{result}\n\nReport: {report}\nSteps: {out / STEPS_FILE}")

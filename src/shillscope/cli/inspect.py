@@ -1,12 +1,11 @@
 """`shillscope inspect`."""
 
-import json
 from typing import Annotated
 
 import typer
 
 from shillscope.cli.reading import RatingsFile, Reading, load
-from shillscope.cli.terminal import show
+from shillscope.cli.terminal import show, show_json
 
 
 def command(
@@ -23,7 +22,7 @@ def command(
 
     ratings = load(file, reading)
     if as_json:
-        show(json.dumps(overview(ratings), indent=2))
+        show_json(overview(ratings))
         return
     lines = overview_lines(ratings)
     width = max(map(len, lines))

@@ -16,7 +16,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from shillscope.cli.options import expanded
+from shillscope.cli.options import expanded, with_parameters
 from shillscope.cli.terminal import log_to_terminal, tell
 from shillscope.core.errors import InputError
 
@@ -87,10 +87,7 @@ def _wrapped(name: str, command: Callable[..., None]) -> Callable[..., None]:
         with log_to_terminal(verbose), claim(out, name) if out else nullcontext():
             command(**values)
 
-    parameters = [*inspect.signature(command).parameters.values(), _VERBOSE]
-    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return run
+    return with_parameters(run, [*inspect.signature(command).parameters.values(), _VERBOSE])
 
 
 def application(asked: Collection[str] = COMMANDS) -> typer.Typer:

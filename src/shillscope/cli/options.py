@@ -54,6 +54,13 @@ def expanded(command: Callable[..., None]) -> Callable[..., None]:
     parameters = [p for p in inspect.signature(command).parameters.values() if p.name not in groups]
     for options in groups.values():
         parameters += [_parameter(flag, option) for flag, (_, option) in options.items()]
+    return with_parameters(run, parameters)
+
+
+def with_parameters(
+    run: Callable[..., None], parameters: list[inspect.Parameter]
+) -> Callable[..., None]:
+    """Typer reads both the signature and the annotations."""
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run

@@ -1,6 +1,5 @@
 """`shillscope scan`."""
 
-import json
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -10,7 +9,7 @@ import typer
 
 from shillscope.cli.options import From, Given
 from shillscope.cli.reading import RatingsFile, Reading, load
-from shillscope.cli.terminal import progress_bar, show, tell
+from shillscope.cli.terminal import progress_bar, show, show_json, tell
 
 
 def command(
@@ -34,11 +33,8 @@ def command(
     from shillscope.scanning.run import scan
 
     ratings = load(file, reading)
-    labels, titles, encoding = (
-        settings.get("labels"),
-        settings.get("titles"),
-        reading.get("encoding"),
-    )
+    labels, titles = settings.get("labels"), settings.get("titles")
+    encoding = reading.get("encoding")
     check_scan_output(out, ratings, (labels, titles))
     if labels:
         settings["labels"] = match_labels(labels, ratings, encoding)
@@ -48,7 +44,7 @@ def command(
         findings = scan(ratings, progress=progress, **settings)
     report = findings.save(out, inputs=(labels, titles))
     if as_json:
-        print(json.dumps(findings.to_dict(), indent=2, allow_nan=False))
+        show_json(findings.to_dict())
     else:
         show(findings.verdict)
     tell(f"The evidence is in {report}, beside the cleaned file.")

@@ -1,9 +1,11 @@
 """What commands print. Results go to standard output, and all else to standard error."""
 
+import json
 import logging
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from shillscope.core.progress import Progress, silent
 
@@ -15,6 +17,10 @@ def printable(text: str) -> str:
 
 def show(text: str) -> None:
     print(printable(text))
+
+
+def show_json(summary: dict[str, Any]) -> None:
+    print(json.dumps(summary, indent=2, allow_nan=False))
 
 
 def tell(text: str) -> None:

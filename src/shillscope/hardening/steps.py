@@ -2,13 +2,13 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 
 from shillscope.attacks.timing import DAY
-from shillscope.core.arrays import Floats, Longs
+from shillscope.core.arrays import Bools, Floats, Longs
 from shillscope.core.errors import InputError, suggest
 from shillscope.core.seeds import scramble
 from shillscope.core.settings import Component, Named, Share, parse_pairs
@@ -217,7 +217,7 @@ class Screen(Step):
             kept[entries[ratings.rows.indices[entries] == alert.item]] &= not alert.set_aside
         return ratings.keep(kept)
 
-    def _spared(self, ratings: Ratings, found: Detection) -> Any:
+    def _spared(self, ratings: Ratings, found: Detection) -> Bools:
         return ~found.flagged.repeat(ratings.user_counts)
 
     @property
@@ -230,7 +230,7 @@ class WeighByScore(Screen):
 
     name = "weigh-by-score"
 
-    def _spared(self, ratings: Ratings, found: Detection) -> Any:
+    def _spared(self, ratings: Ratings, found: Detection) -> Bools:
         trusted = _draws(ratings) >= found.scores.repeat(ratings.user_counts)
         return super()._spared(ratings, found) & trusted
 

@@ -18,7 +18,8 @@ from shillscope.core.errors import InputError
 from shillscope.data.events import Profiles
 from shillscope.data.ratings import Ratings
 from shillscope.io.folders import output_folder, write_run
-from shillscope.io.write import write_exact, write_ratings
+from shillscope.io.tables import write_exact
+from shillscope.io.write import write_ratings
 
 FILES = ("ratings.csv", "labels.csv", "run.json")
 

@@ -21,8 +21,6 @@ from shillscope.io.reading.research import ItemLists
 from shillscope.io.reading.values import shows_scale
 from shillscope.io.tables import write_exact, writing
 
-__all__ = ["split_names", "split_source", "write_exact", "write_ratings"]
-
 
 def write_ratings(ratings: Ratings, path: Path) -> None:
     """Write a CSV, in a staging folder, that reads back with no options and each id exact."""

@@ -92,7 +92,7 @@ class Source:
         """As `call`, with a frame first: a pandas one if that parameter's annotation says so."""
         first = next(iter(signature_of(function).parameters.values()), None)
         wants_pandas = first and re.search(r"\b(pandas|pd)\b", str(first.annotation))
-        given = _as_pandas(frame) if wants_pandas else frame
+        given = frame.to_pandas() if wants_pandas else frame
         return self.call(function, given, *arguments, **keywords)
 
     def numbers(self, answer: Any, count: int, what: str) -> Floats:
@@ -198,13 +198,6 @@ def columns_of(answer: Any, *names: str) -> list[list[Any]] | None:
     if isinstance(frame, nw.DataFrame) and set(names) <= set(frame.columns):
         return [frame[name].to_list() for name in names]
     return None
-
-
-def _as_pandas(frame: pl.DataFrame) -> Any:
-    """Through NumPy, since `to_pandas` needs PyArrow too."""
-    import pandas as pd
-
-    return pd.DataFrame({column.name: column.to_numpy() for column in frame}, copy=True)
 
 
 def _arguments(text: str) -> dict[str, Any]:

@@ -53,7 +53,7 @@ def _heat_maps(summary: pl.DataFrame, views: Views, scale_of: pl.DataFrame) -> l
 
 def _deepest(summary: pl.DataFrame, metric: Metric) -> float:
     """The value with the deepest colour. Slight effects stay pale even when none is larger."""
-    least = {"hit_ratio_gain": 0.25, "ratio_shift": 25.0}.get(metric.field, 0.25)
+    least = 25.0 if metric.field == "ratio_shift" else 0.25
     return max(least, summary.select(pl.col(metric.field).abs().max()).item())
 
 

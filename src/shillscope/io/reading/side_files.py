@@ -21,9 +21,9 @@ def read_titles(source: Any, encoding: str | None = None) -> dict[str, str]:
     return dict(zip(pairs["key"], pairs["value"], strict=True))
 
 
-def read_item_groups(source: Any, encoding: str | None = None) -> dict[str, str]:
+def read_item_groups(source: Any) -> dict[str, str]:
     """Each item's group, from a file or a frame with `item` and `group`."""
-    table = open_table(source, Options.of(encoding=encoding, layout="long"))
+    table = open_table(source, Options(layout="long"))
     pairs, _ = read_pairs(table, "item", "group")
     refuse_conflicts(table, pairs, "item", "value")
     return dict(zip(pairs["key"], pairs["value"], strict=True))
