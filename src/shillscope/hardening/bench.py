@@ -43,7 +43,7 @@ class Bench:
 
     @cached_property
     def _shared(self) -> Ratings:
-        """Every experiment gets this same object, and so what the others have worked out on it."""
+        """One object for every experiment, so that they share its caches."""
         return replace(self.ratings, origin=None)
 
     @cached_property

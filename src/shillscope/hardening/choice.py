@@ -35,7 +35,7 @@ class Choice:
         bench.attack([o for o in singles if o not in thinned], CHOOSING, "Attacking each change")
         helpful = [o for o in singles if o not in thinned and self._gain(o) >= WORTHWHILE]
         helpful.sort(key=lambda o: (not self._is_affordable(o), -self._merit(o)))
-        # A scan is by far the slowest to attack, so it is built on only where it leads.
+        # Scans are slow to attack, so weigh-by-score is tried only if `scan` is the best so far.
         if helpful and _scans(helpful[0]):
             bench.attack(filter(self._is_affordable, thinned), CHOOSING, "Attacking each change")
         if helpful and self._is_affordable(helpful[0]):
@@ -116,7 +116,7 @@ class Choice:
         if then.is_empty() or (then["outcome"] == "failed").any():
             return 0  # A failed search proves nothing.
         gains = np.sort(_log_costs(then) - _log_costs(now))
-        # One search that went badly must not decide, so the best gain counts as the second best.
+        # The largest gain is winsorized, so that one unlucky search cannot decide.
         return float(np.exp(np.minimum(gains, gains[-2:][0]).mean()))
 
     def _merit(self, option: Option) -> float:

@@ -12,10 +12,11 @@ from shillscope.recommenders.base import Model
 
 _USERS = 500, 2000
 _DEPTH, _DEEPEST, _MOST_DRY = 10, 6000, 0.01
-"""Lists are refilled from this many times their length, or more while too many run dry."""
+"""Candidates for each place in a list; the most for one user; the share of lists left short."""
 _SUPPLY = 1.6
 """The places that items may take, for each place in a list."""
-_ROUNDING, _LOTS = 1e-11, 1e-6
+_ROUNDING, _JITTER = 1e-11, 1e-6
+"""A floating-point tolerance, and the relative noise that breaks ties between users."""
 _NUDGE = 1e-14
 """Times an item's position, it gives a tie to the earlier item."""
 
@@ -43,7 +44,7 @@ class Admission:
         self._bars = np.full(ratings.n_users, np.nan)
         self._least_leads = np.full(ratings.n_items, -np.inf)
         depth = _DEPTH * top_n if ratings.n_items > MOST_RIVALS else ratings.n_items
-        # Decoys could fill the candidates and push lists past them, where nothing is counted.
+        # Caps count only candidates, which decoy items could use up. So take more if lists run out.
         while _admit(*self._leads(users, depth), places, top_n, self._least_leads) > _MOST_DRY:
             if depth >= min(ratings.n_items, _DEEPEST):
                 break
@@ -63,7 +64,7 @@ class Admission:
         last = np.maximum((items[:, : self._top_n] >= 0).sum(axis=1) - 1, 0)
         bars = np.where(items[:, 0] >= 0, scores[np.arange(len(users)), last], 0)
         # Users with equal leads would all be refused together, and leave their places empty.
-        self._bars[users] = bars + _LOTS * (1 + np.abs(bars)) * (scramble(users) / 2.0**64)
+        self._bars[users] = bars + _JITTER * (1 + np.abs(bars)) * (scramble(users) / 2.0**64)
         return items, scores - self._bars[users, None]
 
 

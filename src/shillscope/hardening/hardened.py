@@ -209,9 +209,9 @@ class HardenedModel(Model):
             free = HardenedModel(self.recommender, self.ratings, self._inner, screening=False)
             return Admission(free, cap.shares(self._inner.ratings), cap.top_n)
 
-        with single_threaded():  # Its callers fill the cores.
+        with single_threaded():  # Its callers already run in parallel.
             refused = self._admission.get(None, admit).refuses(users, items, found.scores)
-        # By score, a pushed item would fill every list that runs dry.
+        # Refused items rank by popularity. By score, a pushed item would fill every short list.
         last_resort = self._inner.ratings.item_counts[items] - _REFUSED
         return found._replace(scores=np.where(refused, last_resort, found.scores))
 

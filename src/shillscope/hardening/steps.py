@@ -32,7 +32,7 @@ class Step(Component):
     @property
     @abstractmethod
     def action(self) -> str:
-        """What the owner does, as an order in lower case."""
+        """The step as an instruction to the owner, in lower case."""
 
     def patience(self, so_far: Patience) -> Patience:
         """What an attacker does to get round this step as well."""

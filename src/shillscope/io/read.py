@@ -60,7 +60,7 @@ def _read(source: Any, options: Options, recalled: Sequence[str] = ()) -> Rating
         accounts = open_table(options.accounts, Options(encoding=options.encoding), _ACCOUNT_TABLES)
         columns, theirs = for_accounts(table, options.columns)
         options = replace(options, columns=columns)
-    # What reads a copy of these rows. A database's address stays out of it.
+    # These are saved to read cleaned.* back, so they must not hold a database's address.
     options = replace(options, accounts=None, table=None, query=None)
 
     def rehearse(other: Options) -> None:

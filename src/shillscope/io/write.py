@@ -27,7 +27,7 @@ def write_ratings(ratings: Ratings, path: Path) -> None:
     frame, values = ratings.to_frame(), ratings.rows.values
     if (values % 1 == 0).all():
         frame = frame.with_columns(pl.col("^(rating|count)$").cast(pl.Int64))
-    if ratings.scale == CLICKS and "event" in frame.columns:  # Or the types would be weighed anew.
+    if ratings.scale == CLICKS and "event" in frame.columns:  # Or reading would weigh the events.
         frame = frame.rename({"rating": "count"})
     elif ratings.scale == CLICKS or ratings.scale.is_counts:
         frame = frame.drop("rating")
@@ -69,7 +69,7 @@ def split_source(ratings: Ratings, removed: Bools, folder: Path) -> tuple[Path, 
 
     def kept() -> Iterator[pl.DataFrame]:
         for stays, goes in parallel_map(share_out, table.blocks(layout.positions, whole=True)):
-            # Packed, since a few rows of text would keep their whole block in memory.
+            # Serialized, since a few rows of text would keep their whole block in memory.
             dropped.append(goes.write_ipc(None, compression="lz4").getvalue())
             yield stays
 

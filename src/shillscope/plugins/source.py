@@ -58,7 +58,7 @@ class Source:
         return self.call(copy.deepcopy, made) if made is sample else made
 
     def bar(self, reason: str) -> None:
-        """From now on, fail in place of running the code. The sample can still be looked at."""
+        """Make every later call raise with this reason. `sample` stays available."""
         _ = self.sample
         self._refusal = f"{self.label} {reason}"
 

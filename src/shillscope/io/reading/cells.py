@@ -34,7 +34,7 @@ _is_number = re.compile(_NUMBER, re.IGNORECASE).fullmatch
 WITH_UNIT = rf"^({_NUMBER})\s*(?:{OUT_OF})?\s*(?:stars?|★|%|[-–=:] ?[a-z ]+|\([a-z ]+\))?$"
 STARS = "^[★⭐]+☆*$"
 GROUPED = r"^(\d{1,3}(?:[,.'’\s]\d{3}){3,}|\d{3}(?:[,.'’\s]\d{3}){2})(?:[.,]\d+)?$"
-"""Seconds with thousands separators. Decimals that pass for a group only make milliseconds."""
+"""Unix time with thousands separators. Three decimals match as a group, giving milliseconds."""
 _MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _DATE = rf"(?i)\d+[-./ 年]+\d\d?[-./, 月]+\d\d|\d{{4}}-\d\d-\d|\b({_MONTHS})[a-z]*\W+\d|{GROUPED}"
 

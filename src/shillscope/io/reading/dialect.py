@@ -16,7 +16,7 @@ from shillscope.io.reading.text import BOM, numbered_lines
 _QUOTED = '"(?:[^"]|"")*"'
 _EDGES = f" \t\xa0\r\n{BOM}"
 _WIDEST_PATTERN = 100
-"""Patterns that count cells grow with the table. Wider ones hold no free text, so do without."""
+"""The most columns for a regex that counts cells. Wider tables seldom hold free text."""
 
 
 class Dialect:
@@ -66,7 +66,7 @@ class Dialect:
         whole = f"{self._row}|{self._loose}"
         cut = f"{self._full_lines(last)}{whole}|(?s:.+)"
         rows = pl.Series("text", [text]).str.extract_all(cut).explode()
-        # Whether a full line goes on shows only in the next.
+        # With tabs, only the next piece shows whether the last row's final cell continues.
         closed = (last or not self._tabs) and _is_match(self._full_lines(True) + whole, rows[-1])
         rows, rest = (rows, "") if closed else (rows[:-1], rows[-1])
         breaks = rows.str.count_matches(self.ending, literal=True)

@@ -18,12 +18,12 @@ _HINT = re.compile(
     r" If (?:(?!\. ).)*?, add --(columns|layout|scale|not-rated|time-format)"
     r"[= ]('[^']*'|\S+?)\.(?= |$)"
 )
-"""How every message words a remedy: "If ..., add --option=value."."""
+"""A suggested option, which every message writes as `If ..., add --option=value.`"""
 _LISTS = " If each line lists a user's items, add --layout lists."
 
 
 def tried(error: InputError, options: Options, read: Callable[[Options], object]) -> InputError:
-    """The error without the remedies that fail. One that leads to a further question stays."""
+    """Try each option that the error suggests, and drop those that fail with no further hint."""
 
     def checked(hint: re.Match[str]) -> str:
         name = hint[1].replace("-", "_")

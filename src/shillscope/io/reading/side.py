@@ -90,7 +90,7 @@ def with_accounts(
     }
     user = roles["user"] = min(ranks, key=lambda c: (ranks[c] is None, ranks[c] or 0))
     find_side(table, roles)
-    for named in table.columns:  # Here, what was created is the account.
+    for named in table.columns:  # In a table of accounts, `created_at` is the sign-up.
         if "created" in names.words(named.name) and named not in roles.values():
             roles.setdefault("signup", named)
     found = {role: c.position for role, c in roles.items() if c and role in SIDE[1:]}

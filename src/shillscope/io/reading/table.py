@@ -20,7 +20,7 @@ SAMPLE_ROWS = 1000
 Positions = Sequence[int] | None
 Blocks = Iterator[pl.DataFrame]
 Error = Callable[[int, str], InputError]
-"""Words the problem of the row at an index."""
+"""Makes the error for a row, given its index and the problem."""
 Blame = Callable[[Bools, str], InputError]
 """The error for the first row whose text is marked. `{}` in the message stands for that text."""
 

@@ -80,7 +80,7 @@ def shows_scale(values: Floats, scale: Scale) -> bool:
 
 
 def _are_counts(numbers: Floats, levels: Floats, counts: Array) -> bool:
-    """Whether they have a long tail, which no scale of ratings has. One code makes no tail."""
+    """Counts have a long tail. The largest value is ignored, as it may be a code like 99."""
     if len(levels) < 8 or levels[0] < 0 or levels[-2] <= 20:
         return False
     positive = numbers > 0

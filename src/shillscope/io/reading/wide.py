@@ -107,7 +107,7 @@ def _counts_ratings(table: SourceTable) -> bool:
     unrated, rows = re.compile(r"99([.,]0+)?").fullmatch, table.sample[:50]
     if table.names or not all(row[0].isdecimal() and len(row[0]) < 6 for row in rows):
         return False
-    # A row that a scan took ratings from has fewer than it says.
+    # In a cleaned file, a row may have fewer ratings than its count.
     lost = [int(row[0]) - sum(not (is_missing(c) or unrated(c)) for c in row[1:]) for row in rows]
     return min(lost) == 0 and any(unrated(cell) for row in rows for cell in row[1:])
 

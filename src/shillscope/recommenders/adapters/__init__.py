@@ -17,7 +17,7 @@ _BY_PACKAGE: dict[str, type[Adapter]] = {
 
 
 def adapter_for(model: object) -> type[Adapter]:
-    """Chosen by the model's own word, or the package that its class or a base comes from."""
+    """By the model's `takes_arrays`, or else the package of its class or of a base class."""
     if getattr(model, "takes_arrays", False):
         return ArrayAdapter
     packages = (kind.__module__.partition(".")[0] for kind in type(model).__mro__)

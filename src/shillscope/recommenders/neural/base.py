@@ -23,16 +23,16 @@ Tensor = Any
 Weights = dict[str, Tensor]
 
 _BETAS = (0.8, 0.95)
-"""Adam's memory is short, as the training is."""
+"""Lower than Adam's defaults, since training takes only a few dozen steps."""
 
 
 class Network(Protocol):
-    """A model's formulas, on one set of ratings. Chance comes from the seed, never from PyTorch."""
+    """A model's formulas, on one set of ratings. Random draws use the seed, not PyTorch's RNG."""
 
     steps: int
 
     def start(self) -> dict[str, Array]:
-        """The first weights. More users change none, so a refit differs only by its data."""
+        """Initial weights. New users change no other's, so a refit differs only by its data."""
 
     def loss(self, weights: Weights, step: int) -> Tensor: ...
 
@@ -84,7 +84,7 @@ class NeuralModel(Model):
 
 @contextmanager
 def _own_settings() -> Iterator[None]:
-    """Trials already fill the cores, and one thread rounds the same way on any number of them."""
+    """Gradients on, and one thread: trials run in parallel, and results must not vary by cores."""
     import torch
 
     before = torch.get_num_threads()

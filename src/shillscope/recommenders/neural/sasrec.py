@@ -64,7 +64,7 @@ class Attention:
         lasts = np.flatnonzero(is_learnt & (ages % settings.length == 0))
         self._windows = windows(lasts, firsts[lasts], settings.length + 1)
         self._latest = windows(likes.indptr[1:] - 1, likes.indptr[:-1], settings.length)
-        # A window's batch follows from its own name, so new accounts move no other window.
+        # A window's batch is a hash of its user and age, so new accounts move no other window.
         self._names = scramble(owners[lasts] << 32 | ages[lasts])
 
     def start(self) -> dict[str, Array]:
