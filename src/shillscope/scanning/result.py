@@ -21,6 +21,7 @@ from shillscope.io.write import split_names, split_source
 from shillscope.privacy.decode import decode
 from shillscope.privacy.mask import Mask
 from shillscope.scanning import tables as scan_tables
+from shillscope.scanning.arrays import blocks
 from shillscope.scanning.changes import Changes, Previous, compare
 from shillscope.scanning.decision import Decision
 from shillscope.scanning.explanation.lookup import Explanation, look_up
@@ -212,7 +213,10 @@ class Findings:
 
     @property
     def _rating_records(self) -> pl.DataFrame:
-        return rating_records(self._ratings, self._removed, np.arange(len(self._ratings)))
+        return pl.concat(
+            rating_records(self._ratings, self._removed, np.arange(part.start, part.stop))
+            for part in blocks(len(self._ratings))
+        )
 
     @cached_property
     def _item_records(self) -> pl.DataFrame:

@@ -9,6 +9,7 @@ from scipy.special import expit, logit, ndtr, stdtr
 
 from shillscope.core.arrays import Array, Bools, Floats, Longs, kernel
 from shillscope.data.rows import Rows
+from shillscope.scanning.arrays import blocks
 from shillscope.scanning.model.null import PRIOR_RATINGS, NullModel, Vote
 from shillscope.scanning.model.statistics import FEWEST_ACCOUNTS
 
@@ -22,7 +23,6 @@ MOST_FITTED = 3000
 OUTLIER = 3.5
 """Standard errors. Items further out take no part in a fit, so that targets cannot mask targets."""
 MOST_DEGREES = 30
-_BLOCK = 1 << 20
 
 
 class VoteModel:
@@ -79,14 +79,13 @@ class VoteModel:
         return float((self.counts[row] - self.hits[row]) * share / (1 - share))
 
     def _raters_by_leaning(self, cast: Bools) -> Floats:
+        """Items × `LEANINGS`: a histogram of each item's raters."""
         ratings, size = self.null.ratings, len(LEANINGS)
-        both = np.column_stack([self.leaning(slice(None), cast) for cast in (0, 1)])
+        both = np.column_stack([self.leaning(slice(None), voted) for voted in (0, 1)])
         bins = np.rint((both - LEANINGS[0]) * 2).clip(0, size - 1).astype(np.int8)
-        cells = np.where(cast, *(bins[:, n].repeat(ratings.user_counts) for n in (1, 0)))
-        counts = np.bincount(
-            ratings.rows.indices * np.int64(size) + cells, None, ratings.n_items * size
-        )
-        return counts.reshape(-1, size)[self.items].astype(float)
+        counts = np.zeros((ratings.n_items, size), np.int32)
+        _count_raters(ratings.rows, cast, bins, counts)
+        return counts[self.items].astype(float)
 
     def _rest_totals(self, rest: Bools) -> Floats:
         """Each item's total of its other ratings, less their raters' usual level."""
@@ -140,8 +139,7 @@ class AudienceModel:
         self.totals = ratings.rows.sums(self.obscurity[ratings.rows.indices])
         self.floor = float(self.obscurity @ ratings.item_counts / len(ratings))
         reach, rated = np.empty(len(ratings)), ratings.rows.indices
-        for start in range(0, len(reach), _BLOCK):  # All at once, it is a scan's peak of memory.
-            part = slice(start, start + _BLOCK)
+        for part in blocks(len(reach)):
             reach[part] = self.reach(null.owners[part], rated[part])
         counts = ratings.item_counts[items]
         means = np.bincount(rated, reach, ratings.n_items)[items] / counts
@@ -181,6 +179,14 @@ def _solve(design: Floats, weights: Floats, scores: Floats) -> Floats:
     return np.linalg.solve(curvature + 0.01 * np.eye(len(curvature)), design.T @ scores).astype(
         float
     )
+
+
+@kernel
+def _count_raters(rows: Rows, cast: Bools, bins: Array, counts: Array) -> None:
+    """`bins` has each account's column of `counts` if its rating is not the vote, and if it is."""
+    for user in range(len(bins)):
+        for entry in range(rows.indptr[user], rows.indptr[user + 1]):
+            counts[rows.indices[entry], bins[user, int(cast[entry])]] += 1
 
 
 @kernel

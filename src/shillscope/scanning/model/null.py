@@ -10,6 +10,7 @@ from shillscope.attacks.base import Intent
 from shillscope.core.arrays import Array, Bools, Floats, Indices
 from shillscope.core.seeds import scramble
 from shillscope.data.ratings import Ratings
+from shillscope.scanning.arrays import blocks
 from shillscope.scanning.model.statistics import FALSE_ALARMS, scale_odds, threshold
 
 PRIOR_RATINGS = 4.0
@@ -87,8 +88,11 @@ class NullModel:
         """A random 64-bit number for each account, from its content and never from any id."""
         rows = self.ratings.rows
         # Bands, not counts, so that one more rating of an item leaves its raters' hashes alone.
-        bands = scramble(self.bands)[rows.indices]
-        return scramble(rows.sums(scramble(bands ^ (rows.values + 0.0).view(np.uint64))))
+        bands, mixed = scramble(self.bands), np.empty(len(rows.values), np.uint64)
+        for part in blocks(len(mixed)):
+            bits = (rows.values[part] + 0.0).view(np.uint64)  # Adding 0 turns -0.0 into 0.0.
+            mixed[part] = scramble(bands[rows.indices[part]] ^ bits)
+        return scramble(rows.sums(mixed))
 
     @property
     def is_graded(self) -> bool:
@@ -99,7 +103,7 @@ class NullModel:
         return threshold(tests, self.level)
 
     def without(self, users: Bools) -> "NullModel":
-        return NullModel(self.ratings.without_users(users), self.masked, self.level)
+        return self._refitted(np.repeat(~users, self.ratings.user_counts))
 
     def chosen_freely(self) -> "NullModel":
         """Without the few items that nearly everyone rates, such as a list shown at sign-up."""
@@ -107,7 +111,11 @@ class NullModel:
         imposed = ratings.item_counts > IMPOSED * np.count_nonzero(ratings.user_counts)
         if not 0 < 2 * imposed.sum() < np.count_nonzero(ratings.item_counts):
             return self
-        return NullModel(ratings.keep(~imposed[ratings.rows.indices]), self.masked, self.level)
+        return self._refitted(~imposed[ratings.rows.indices])
+
+    def _refitted(self, kept: Bools) -> "NullModel":
+        """On some of the ratings. Times are not copied: the whole file's timeline serves all."""
+        return NullModel(self.ratings.with_times(None).keep(kept), self.masked, self.level)
 
     def sample(self, rate: float) -> Bools:
         """About this share of the accounts."""
