@@ -69,6 +69,7 @@ class Cases:
             raise InputError(f"{dataset.name}: {error}") from None
         self._audit = audit.replace(recommenders=audit.recommenders[:1])
         self.attacks = _named(audit)
+        # Of an audit's notes, only those on the attacks that it left out apply here.
         self.notes = [note for note in notes if note.startswith("Left out: The")]
         sizes = ", ".join(f"{account_count(s, self.ratings):,}" for s in audit.attack_sizes)
         victim = audit.recommenders[0].label

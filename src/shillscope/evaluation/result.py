@@ -1,7 +1,7 @@
 """An evaluation's result, which saves and shows itself."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -35,7 +35,7 @@ class Evaluation:
     """The runs that failed, each with a `note`."""
     notes: Sequence[str]
     plan: EvaluationPlan
-    datasets: Sequence[Dataset] = field(repr=False)
+    datasets: Sequence[Dataset]
 
     @cached_property
     def summary(self) -> pl.DataFrame:

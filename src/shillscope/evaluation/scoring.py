@@ -21,7 +21,7 @@ class Verdicts(NamedTuple):
 
 
 def judge(detector: Detector, case: Case, train_share: float, seed: int) -> Verdicts:
-    ratings = replace(case.ratings)  # With empty caches, so that each detector pays its own way.
+    ratings = replace(case.ratings)  # With empty caches, so that the timing is fair.
     detector.check(ratings)
     scores, flagged = np.zeros(ratings.n_users), np.zeros(ratings.n_users, bool)
     set_aside = [np.empty((0, 2), np.int64)]

@@ -53,7 +53,6 @@ class Reproduction:
     page: "Page"
 
     def save(self, folder: Path) -> None:
-        origin = self.study.ratings.origin
         with output_folder(folder, self.study.ratings.files) as staging:
             for name, table in self.tables.items():
                 write_table(table, staging, name)
@@ -63,7 +62,7 @@ class Reproduction:
                 "reproduce",
                 paper=self.paper,
                 seed=self.study.seed,
-                input_sha256=origin.sha256 if origin else None,
+                input_sha256=self.study.ratings.input_hash,
                 plans=self.study.plans,
             )
 

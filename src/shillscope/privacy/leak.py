@@ -12,8 +12,8 @@ from shillscope.privacy.mask import Mask
 def recovered_share(truth: Ratings, reported: Ratings, mask: Mask) -> float:
     """The share of real votes that a server gets right: by decoding, or by trusting theta.
 
-    Near theta 0.5 the decoding can come out mirrored as a whole. Knowing one popular item rights
-    it, so it counts either way up.
+    Near theta 0.5 the whole decoding can come out inverted. One well-liked item would show a
+    server that, so the better of the decoding and its inverse counts.
     """
     real = np.searchsorted(_pairs(reported), _pairs(truth))
     decoded = decode(reported, mask).votes.rows.values[real] == truth.rows.values

@@ -73,7 +73,7 @@ class Changes:
 
     @property
     def news(self) -> dict[str, int]:
-        """How much nobody has seen yet. A part that only split off has been seen."""
+        """How many of each kind are new. A campaign that only split off another is not."""
         new = self.table.filter(pl.col("split_from").is_null(), change="new")
         known = self.table.join(new, on="campaign_id", how="anti")
         return {
@@ -109,7 +109,6 @@ def compare(ratings: Ratings, decision: Decision, fake: Bools, before: Previous 
             heirs[place] = old
             taken.add(old)
     parents = dict(reversed(links))
-    successors = {old: place for place, old in reversed(links)}
     ids, rows = [], []
     for place, campaign in enumerate(campaigns):
         size, joined = len(campaign.accounts), int(fresh[campaign.accounts].sum())
@@ -124,18 +123,9 @@ def compare(ratings: Ratings, decision: Decision, fake: Bools, before: Previous 
         parent = parents.get(place) if change == "new" else None
         counts = size, sizes.get(number, 0), joined, added
         rows.append((number, place + 1, change, *counts, parent, None))
+    successors = {old: ids[place] for place, old in reversed(links)}
     gone = [
-        (
-            old,
-            None,
-            "gone",
-            0,
-            size,
-            0,
-            0,
-            None,
-            ids[successors[old]] if old in successors else None,
-        )
+        (old, None, "gone", 0, size, 0, 0, None, successors.get(old))
         for old, size in sizes.items()
         if old not in taken
     ]

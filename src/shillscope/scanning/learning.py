@@ -18,7 +18,7 @@ from shillscope.scanning.routes.rings import crowded_targets
 from shillscope.scanning.wording import Words
 
 FEWEST_EXAMPLES = 30
-"""Of each class, for a classifier. Fewer fakes still lead to those who share their target."""
+"""Of each class, to train a classifier. With fewer, `routes.known` follows the labelled fakes."""
 FOLDS = 5
 
 
@@ -81,7 +81,8 @@ def with_learnt(
     """The findings as the classifier sees them, and one more for the accounts that it adds."""
     revised, taken = [], labels == 0
     for finding in findings:
-        if (labels[finding.accounts] >= 0).sum() >= FEWEST_EXAMPLES:  # It knows their kind.
+        # The classifier overrules a finding only if it was trained on enough of its accounts.
+        if (labels[finding.accounts] >= 0).sum() >= FEWEST_EXAMPLES:
             accounts = finding.accounts[odds[finding.accounts] > 0]
             finding = finding._replace(accounts=accounts, odds=odds[accounts])
         revised += [finding] if len(finding.accounts) else []

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-import polars as pl
 
 from shillscope.core.errors import InputError
 from shillscope.core.logs import stage
@@ -115,10 +114,9 @@ def _carried(labels: Labels | None, before: Previous | None, ratings: Ratings) -
     if before is None or before.decisions.is_empty():
         return labels
     labels = labels or Labels(np.full(ratings.n_users, -1, np.int8))
-    known = before.decisions.with_columns(at=ratings.users.find(before.decisions["user"]))
-    known = known.filter(pl.col("at") >= 0)
+    users = ratings.users.find(before.decisions["user"])
     earlier = np.full(ratings.n_users, -1, np.int8)
-    earlier[known["at"].to_numpy()] = known["label"].to_numpy()
+    earlier[users[users >= 0]] = before.decisions["label"].to_numpy()[users >= 0]
     return replace(labels, values=np.where(labels.values < 0, earlier, labels.values))
 
 

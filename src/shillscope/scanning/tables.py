@@ -62,8 +62,10 @@ def targets_table(
         },
         orient="row",
     )
+    entries, numbers = campaign_entries(ratings, campaigns)
     given = (
-        campaign_ratings(ratings, campaigns, kept)
+        entries_frame(ratings, entries)
+        .with_columns(campaign=numbers, kept=kept[entries])
         .group_by("campaign", "item")
         .agg(
             ratings=pl.len().cast(int),
@@ -115,11 +117,6 @@ def campaign_entries(ratings: Ratings, campaigns: Sequence[Campaign]) -> tuple[L
     parts = [entries_on(ratings, campaign.accounts, campaign.targets) for campaign in campaigns]
     numbers = np.repeat(np.arange(1, len(parts) + 1), np.array(list(map(len, parts)), int))
     return np.concatenate([np.zeros(0, np.int64), *parts]), numbers
-
-
-def campaign_ratings(ratings: Ratings, campaigns: Sequence[Campaign], kept: Bools) -> pl.DataFrame:
-    entries, numbers = campaign_entries(ratings, campaigns)
-    return entries_frame(ratings, entries).with_columns(campaign=numbers, kept=kept[entries])
 
 
 def entries_frame(ratings: Ratings, entries: Array) -> pl.DataFrame:

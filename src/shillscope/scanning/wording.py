@@ -9,6 +9,7 @@ from shillscope.attacks.base import Intent
 from shillscope.core.arrays import Array
 from shillscope.data.events import NO_TIME
 from shillscope.report.words import count, item_name, window
+from shillscope.scanning.decision import entries_on
 from shillscope.scanning.model.group import SharedVote
 from shillscope.scanning.model.null import NullModel, Vote
 
@@ -16,9 +17,7 @@ EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class Words:
-    def __init__(
-        self, null: NullModel, titles: Mapping[str, str], show_identifiers: bool = False
-    ) -> None:
+    def __init__(self, null: NullModel, titles: Mapping[str, str], show_identifiers: bool) -> None:
         self.null, self.ratings, self.titles = null, null.ratings, titles
         self.show_identifiers = show_identifiers
 
@@ -69,10 +68,8 @@ class Words:
 
     def period(self, accounts: Array, item: int) -> str:
         """From the first to the last of these accounts' timed ratings of the item."""
-        rows, times = self.ratings.rows, self.ratings.times
-        assert times is not None
-        entries = rows.entries(accounts)[1]
-        own = times[entries[rows.indices[entries] == item]]
+        assert self.ratings.times is not None
+        own = self.ratings.times[entries_on(self.ratings, accounts, np.array([item]))]
         own = own[own != NO_TIME]
         if not len(own):
             return "at unknown times"

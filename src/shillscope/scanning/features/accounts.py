@@ -34,15 +34,14 @@ class Features:
         """These accounts alone, measured by the same models as if they had not rated the items."""
         whole = (view.ratings.rows.take(accounts) for view in (self.null, self.free))
         rows, chosen = (part.keep(~np.isin(part.indices, items)) for part in whole)
-        counts = np.zeros((len(self.free.band_sizes), len(accounts)), np.float32)
-        np.add.at(counts, (self.free.bands[chosen.indices], chosen.owners()), np.float32(1))
         part = copy(self)
-        for name in "anomaly", "traits", "ratios":
+        for name in "anomaly", "traits", "ratios":  # The cached properties.
             vars(part).pop(name, None)
-        part._measure(accounts, rows, chosen, counts)
+        part._measure(accounts, rows, chosen, self.free.count_bands(chosen))
         return part
 
     def _measure(self, accounts: Longs, rows: Rows, chosen: Rows, band_counts: Array) -> None:
+        """`chosen` is `rows` without the items that nearly everyone rates."""
         self.lengths, self.choices = np.maximum(rows.lengths(), 1), chosen.lengths()
         self.blind, self.charts, self.log_count, self.popularity_spread = choice(
             self.free, band_counts
@@ -51,10 +50,8 @@ class Features:
         self.tasteless_filler = self.tasteless
         if self.null.extremes and not self.ratings.scale.is_binary:
             self.tasteless_filler = self._taste.judge(accounts, chosen, mild=True).tasteless
-        self.copies, self.source = (
-            self._copies.judge(accounts, chosen),
-            self._copies.source[accounts],
-        )
+        self.copies = self._copies.judge(accounts, chosen)
+        self.source = self._copies.source[accounts]
         self.twinned = np.where(self.copies.shared > CLOSE * self.choices, self.copies.ratio, 0)
         # Of two twins, the clearly longer one is more likely the original.
         is_original = self.choices > 1.1 * self.free.ratings.user_counts[self.source] + 1

@@ -46,7 +46,7 @@ def choice(null: NullModel, counts: Array) -> Choice:
         rest = counts[:tail], sizes[:tail], popularity[:tail]
         in_tail = _uniform(counts[:tail].sum(axis=0, dtype=float), above[1] - above[tail])
         blind = np.maximum(blind, in_tail - _by_popularity(*rest))
-    # Rating everything is blind to the extent that popularity is uneven.
+    # A profile of nearly all items is scored as draws with replacement.
     with_repeats = lengths * (np.log(len(null.ratings) / above[1]) - log_count)
     return Choice(
         np.where(lengths >= SWEEP * above[1], with_repeats, blind), charts, log_count, spread

@@ -53,7 +53,7 @@ class Trace:
         self.codes = np.where(is_shared[codes], codes, np.int32(-1))
 
     def _names_machines(self, shared: pl.Series) -> bool:
-        """Many accounts have an id to themselves. Few have a model or a user agent."""
+        """Whether it holds ids, which are often one account's, and not models or user agents."""
         sizes = self.sizes[self.sizes <= max(_COMMON * self.sizes.sum(), 50)]
         private = sizes[sizes < 2 * FEWEST_ACCOUNTS].sum()
         is_private = private >= max(0.25 * sizes.sum(), 0.1 * self.sizes.sum())
@@ -108,6 +108,9 @@ class Traces:
             for codes in alike, same:
                 self.shared.append(trace := Trace(null, side["text"], "text", codes))
                 trace.is_form = self.words[trace.example] == 0
+
+    def of(self, *kinds: Kind) -> list[Trace]:
+        return [trace for trace in self.shared if trace.kind in kinds]
 
     @cached_property
     def signups(self) -> Longs:

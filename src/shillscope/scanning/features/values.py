@@ -21,7 +21,7 @@ class Style(NamedTuple):
     careless: Floats
     """The log-likelihood ratio of a slope of 0 against 1."""
     impersonal: Floats
-    """The same for having neither a level nor a spread of one's own, like drawn ratings."""
+    """The same for having no bias and no variance of one's own, like ratings drawn at random."""
 
 
 class ValueModel:

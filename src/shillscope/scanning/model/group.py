@@ -18,7 +18,7 @@ UNANIMOUS = 0.9
 MOST_OTHERS = 30
 """A cap on the weight of an item's other raters, which allows for overdispersion."""
 LARGEST_CLUB = 15
-"""Items. Accounts that share more niche items than this are no mere fans."""
+"""A club of fans shares at most so many niche items."""
 COMMON_TASTE = 1.25
 """Accounts that meet on other items this many times more often than by chance have a taste."""
 NICHE = 0.12
@@ -26,7 +26,7 @@ NICHE = 0.12
 OWN_CATALOGUE = 3.0
 """A community rates its own items so many times as often as the rest."""
 KNOWN = 10
-"""Other ratings, to know what people think of an item."""
+"""An item needs so many other ratings for their mean to count."""
 COMMON_OPINION = 0.1
 """Accounts whose deviations from everyone else correlate this much are an opinion group."""
 

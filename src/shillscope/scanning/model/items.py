@@ -131,7 +131,7 @@ class VoteModel:
 
 
 class AudienceModel:
-    """Obscure items are rated by those who rate much else that is obscure. Recruits are anybody."""
+    """An obscure item's honest raters rate much else that is obscure. Paid accounts need not."""
 
     def __init__(self, null: NullModel, items: Longs) -> None:
         ratings, self.null = null.ratings, null
@@ -158,7 +158,7 @@ class AudienceModel:
         return np.log(np.maximum(self.totals[users] - self.obscurity[items], 0) + self.floor)
 
     def evidence(self, item: int, voters: Array) -> float:
-        """That the voters are less at home among such items than their usual raters."""
+        """That the voters' `reach` is lower than is usual for items of this popularity (t test)."""
         usual = self._design(self.null.ratings.item_counts[[item]])[0] @ self.slopes
         error = np.sqrt(self.spread + self.noise / len(voters) + 1e-9)
         return float(
@@ -170,15 +170,15 @@ class AudienceModel:
 
 
 def degrees(items: int) -> float:
-    """Few items say little about the tail."""
+    """Student's degrees of freedom. Few items say little about the tail, so it is heavier."""
     return min(items / 5, MOST_DEGREES)
 
 
 def _solve(design: Floats, weights: Floats, scores: Floats) -> Floats:
+    """Weighted least squares with a small ridge. `scores` are already weighted."""
     curvature = (design.T * weights) @ design
-    return np.linalg.solve(curvature + 0.01 * np.eye(len(curvature)), design.T @ scores).astype(
-        float
-    )
+    ridge = 0.01 * np.eye(len(curvature))
+    return np.linalg.solve(curvature + ridge, design.T @ scores).astype(float)
 
 
 @kernel

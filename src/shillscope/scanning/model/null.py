@@ -10,8 +10,9 @@ from shillscope.attacks.base import Intent
 from shillscope.core.arrays import Array, Bools, Floats, Indices
 from shillscope.core.seeds import scramble
 from shillscope.data.ratings import Ratings
+from shillscope.data.rows import Rows
 from shillscope.scanning.arrays import blocks
-from shillscope.scanning.model.statistics import FALSE_ALARMS, scale_odds, threshold
+from shillscope.scanning.model.statistics import FALSE_ALARMS, scale_odds
 
 PRIOR_RATINGS = 4.0
 """An account's or item's share of some vote is shrunk as if by so many ordinary ratings."""
@@ -49,11 +50,11 @@ class NullModel:
 
     def __init__(self, ratings: Ratings, masked: bool, level: float = FALSE_ALARMS) -> None:
         self.side = ratings.events.side
-        """Held apart, so that no selection of ratings pays for copying it."""
+        """The side columns, held apart so that selecting ratings does not copy them."""
         if self.side is not None:
             ratings = replace(ratings, events=replace(ratings.events, side=None))
         self.repeats = ratings.rows.values if ratings.scale.is_counts else None
-        """Counts are no opinions, so all else sees them as clicks."""
+        """The counts, if the data has them. They are not opinions, so `ratings` has clicks."""
         ratings = ratings if self.repeats is None else ratings.as_clicks()
         self.ratings, self.masked, self.level = ratings, masked, level
         self.votes = votes_of(ratings, masked)
@@ -78,9 +79,12 @@ class NullModel:
 
     @cached_property
     def band_counts(self) -> Array:
-        """Bands × users: how many items of each popularity band each account rated."""
-        counts = np.zeros((len(self.band_sizes), self.ratings.n_users), np.float32)
-        np.add.at(counts, (self.bands[self.ratings.rows.indices], self.owners), np.float32(1))
+        return self.count_bands(self.ratings.rows)
+
+    def count_bands(self, rows: Rows) -> Array:
+        """Bands × rows: how many items of each popularity band each account rated."""
+        counts = np.zeros((len(self.band_sizes), rows.n_rows), np.float32)
+        np.add.at(counts, (self.bands[rows.indices], rows.owners()), np.float32(1))
         return counts
 
     @cached_property
@@ -100,7 +104,8 @@ class NullModel:
         return len(self.votes) > len(self.extremes) > 0
 
     def threshold(self, tests: float) -> float:
-        return threshold(tests, self.level)
+        """The evidence that one of so many tests must reach (Bonferroni)."""
+        return float(np.log(max(tests, 1) / self.level))
 
     def without(self, users: Bools) -> "NullModel":
         return self._refitted(np.repeat(~users, self.ratings.user_counts))
@@ -175,7 +180,7 @@ class NullModel:
         return scale_odds(own, share / (1 - share) * (1 - overall) / overall)
 
     def _pull(self, count: float) -> float:
-        """The rate for each rating of an account at which an item gathers `count` raters."""
+        """The Poisson rate, for each rating of an account, that gives an item `count` raters."""
         lengths, accounts = self._lengths
         count = min(count, 0.999 * accounts[lengths > 0].sum())
         pull = count / len(self.ratings)

@@ -13,11 +13,6 @@ FEWEST_ACCOUNTS = 5
 """Fewer accounts are no campaign."""
 
 
-def threshold(tests: float, level: float) -> float:
-    """The evidence that one of so many tests must reach (Bonferroni)."""
-    return float(np.log(max(tests, 1) / level))
-
-
 def discoveries(evidence: Floats, nulls: float, level: float) -> float:
     """The threshold that holds false discoveries to `level` (Benjamini-Hochberg).
 
@@ -44,14 +39,18 @@ def excess(hits: Array | float, trials: Array | float, expected: Array | float) 
 
 
 def predictive_excess(hits: int, trials: int, share: float, weight: float) -> float:
-    """As `excess`, where the rate is known only as a `share` of `weight` earlier trials."""
+    """The beta-binomial tail: the rate is known only as a `share` of `weight` earlier trials."""
     a, b = share * weight, (1 - share) * weight
     k = np.arange(hits, trials + 1)
-    ways = gammaln(trials + 1) - gammaln(k + 1) - gammaln(trials - k + 1)
-    return float(-logsumexp(ways + betaln(k + a, trials - k + b) - betaln(a, b)))
+    return float(-logsumexp(log_choose(trials, k) + betaln(k + a, trials - k + b) - betaln(a, b)))
+
+
+def log_choose(n: int, k: Array | int) -> Floats:
+    return gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
 
 
 def scale_odds(chance: Array, factor: Array | float) -> Floats:
+    """The chance whose odds are `factor` times as high."""
     return chance * factor / (1 - chance + chance * factor)
 
 

@@ -104,6 +104,7 @@ def _targets(group: Group, lead: SharedVote) -> list[SharedVote]:
         moves *= gap * [
             1 if shared.vote.intent == "push" else -1 for shared in shared_votes.values()
         ]
+    # Targets that the campaign divides among its accounts.
     shared_out = (rated < 0.75 * len(group.accounts)) & (moves > 0)
     shared_out &= [shared.vote in group.null.extremes for shared in shared_votes.values()]
     plain = PLAIN_MOVE * ratings.scale.span if lead.vote.intent else np.inf

@@ -27,7 +27,7 @@ from shillscope.scanning.wording import Words
 
 WIDTHS = (HOUR // 4, HOUR, 6 * HOUR, DAY, 3 * DAY, 10 * DAY, 30 * DAY)
 CROWDED = 3
-"""A rush holds at least so many times the ratings that the site's rhythm predicts."""
+"""A rush holds at least so many times the ratings that the site's activity then predicts."""
 MOST_AGREEING = 0.75
 """A vote that more than this share of the item's other raters cast is no sign of anything."""
 THROWAWAY_LIFE, THROWAWAY_LENGTH = 2 * DAY, 5
@@ -85,7 +85,7 @@ def _remedy(
     brief: Bools,
     bar: float,
 ) -> Finding | ItemFinding:
-    """Accounts go only if they exist for nothing else. Otherwise the evidence is about the item."""
+    """Throwaway accounts are removed. For any others, the evidence is about the item."""
     null, features = search.null, search.features
     strength = min(target.evidence / bar, rush.evidence / null.threshold(len(null.ratings)))
     others = null.ratings.item_counts[rush.item] - len(rush.places)
@@ -149,7 +149,7 @@ def _unanimity(timeline: Timeline, rush: Rush, leanings: dict[Vote, float]) -> S
 
 
 def _rushes(timeline: Timeline, crowd: Bools) -> Iterator[Rush]:
-    """The windows in which the `crowd` alone far outruns the item's usual share of the site."""
+    """The windows in which the `crowd` alone rates an item far more often than is expected."""
     period = timeline.last - timeline.first
     widths = np.array([width for width in WIDTHS if 5 * width <= period], np.int64)
     if not len(widths):

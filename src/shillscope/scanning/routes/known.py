@@ -27,10 +27,8 @@ def find(search: Search) -> Iterator[Finding]:
     for shared in Group(null, known).significant[:MOST_FOLLOWED] if len(known) else []:
         voters = null.voters(shared.item, shared.vote)
         voters = voters[~taken[voters]]
-        evidence, strength = (
-            KnownEvidence(shared),
-            shared.evidence / np.log(null.ratings.n_items + 2),
-        )
+        evidence = KnownEvidence(shared)
+        strength = shared.evidence / np.log(null.ratings.n_items + 2)
         finding = gather(
             search.features, search.timeline, voters, [shared], taken, evidence, strength
         )

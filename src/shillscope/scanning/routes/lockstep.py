@@ -4,15 +4,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-from scipy.special import gammaln
 
 from shillscope.core.arrays import Array, Indices, Longs, kernel
 from shillscope.core.threads import parallel_ranges
 from shillscope.data.rows import group
+from shillscope.scanning.arrays import components
 from shillscope.scanning.model.group import Group, SharedVote
-from shillscope.scanning.model.statistics import FEWEST_ACCOUNTS
+from shillscope.scanning.model.statistics import FEWEST_ACCOUNTS, log_choose
 from shillscope.scanning.model.timeline import HOUR, Timeline
 from shillscope.scanning.routes.base import Doubt, Finding, ItemFinding, Search
 from shillscope.scanning.wording import Words
@@ -22,7 +20,7 @@ NEIGHBOURS = 16
 """The ratings of an item, before and after one, among which partners are sought."""
 FEWEST_ITEMS = 3
 PARTNERS = 0.3
-"""Partners meet in at least this share of the crowded moments of each."""
+"""Partners meet on at least this share of the ratings that each made in a crowd."""
 UNANIMOUS = 0.97
 MOST_OF_ITEM = 0.7
 """With more of an item's raters than this, they may just be its audience, at a live event."""
@@ -63,13 +61,11 @@ def find(search: Search) -> Iterator[Finding | ItemFinding]:
         if len(meetings) < FEWEST_ITEMS or evidence < bar or not _is_unnatural(team, meetings):
             continue
         if 2 * sum(len(meeting.voters) for meeting in meetings) >= len(team.places):
-            targets, odds = (
-                [m.target for m in meetings],
-                np.full(len(accounts), evidence / len(accounts)),
-            )
+            targets = [meeting.target for meeting in meetings]
+            odds = np.full(len(accounts), evidence / len(accounts))
             yield Finding(accounts, odds, targets, LockstepEvidence(meetings), evidence / bar)
             continue
-        for meeting in meetings:  # The accounts have a life besides, so only these votes go.
+        for meeting in meetings:  # The accounts mostly rate other items, so only these votes go.
             doubt = Doubt.RULED_OUT if null.is_graded else Doubt.POSSIBLE
             facts = LockstepEvidence([meeting, *(m for m in meetings if m is not meeting)])
             yield ItemFinding(meeting.voters, meeting.target, facts, evidence / bar, doubt)
@@ -109,8 +105,8 @@ def _meetings(timeline: Timeline, team: Group) -> Iterator[Meeting]:
         vote = max(null.extremes or null.votes, key=lambda vote: vote.cast(values).sum())
         first, last = times[places[[0, -1]]]
         within = np.searchsorted(times, last, "right") - np.searchsorted(times, first)
-        ways = _log_choose(rated, len(places)) + np.log(len(times) - within + 1)
-        evidence = _log_choose(len(times), len(places)) - _log_choose(within, len(places)) - ways
+        ways = log_choose(rated, len(places)) + np.log(len(times) - within + 1)
+        evidence = log_choose(len(times), len(places)) - log_choose(within, len(places)) - ways
         target = SharedVote(item, vote, max(float(evidence), 0))
         yield Meeting(target, raters[places[vote.cast(values)]], first, rated / len(times))
 
@@ -118,10 +114,6 @@ def _meetings(timeline: Timeline, team: Group) -> Iterator[Meeting]:
 def _agreeing(team: Group) -> Longs:
     """For each of the team's items, how many cast its commonest extreme vote."""
     return np.max([team.hits(vote) for vote in team.null.extremes or team.null.votes], axis=0)
-
-
-def _log_choose(n: int, k: int) -> float:
-    return gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
 
 
 def _teams(timeline: Timeline) -> list[Longs]:
@@ -133,9 +125,7 @@ def _teams(timeline: Timeline) -> list[Longs]:
     starts, order = group(timeline.raters[crowded], n_users)
     given = starts, crowded[order], reach, timeline.raters
     pairs = np.concatenate(parallel_ranges(lambda a, b: _partners(a, b, *given), n_users))
-    graph = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(n_users, n_users))
-    n_parts, parts = connected_components(graph, directed=False)
-    starts, order = group(parts, n_parts)
+    starts, order = group(components(pairs[:, 0], pairs[:, 1], n_users), n_users)
     large = np.flatnonzero(np.diff(starts) >= FEWEST_ACCOUNTS)
     return [order[starts[part] : starts[part + 1]].astype(np.int64) for part in large]
 
@@ -159,7 +149,8 @@ def _partners(
     start: int, stop: int, starts: Longs, places: Longs, reach: Array, raters: Indices
 ) -> list[tuple[int, int]]:
     """Pairs of accounts. `places` holds each account's crowded ratings."""
-    pairs, tally = [(0, 0)], np.zeros(len(starts) - 1, np.int32)
+    pairs = [(0, 0)]  # A harmless edge, so that no list is empty and Numba knows the type.
+    tally = np.zeros(len(starts) - 1, np.int32)
     for user in range(start, stop):
         own = places[starts[user] : starts[user + 1]]
         if len(own) < FEWEST_ITEMS:

@@ -16,6 +16,7 @@ BACKGROUND = 3000
 MOST_SHARED_VOTES = 25
 RIDGE = 0.25
 FURTHER_VOTES = 0.5
+"""The weight of an account's shared votes after its strongest, since tastes correlate them."""
 
 
 def membership(
@@ -53,7 +54,6 @@ def membership(
         weights = np.where(voted[pool], 1.0, 1 / rate)
         total = design @ logistic(design, belief, weights, RIDGE)
         votes = np.array([_vote_ratio(null, vote, pool, members) for vote in shared_votes])
-        # People who love one of the items often love the others, so those count for less.
         strongest = votes.max(axis=0)
         total += strongest + FURTHER_VOTES * (votes.sum(axis=0) - strongest)
         total -= np.log(MODEL_SLACK)  # Keeps EM from drifting into the honest voters.

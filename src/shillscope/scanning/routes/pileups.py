@@ -22,13 +22,13 @@ LEAST_Z = 2.0
 LEAST_FROM_VOTES = 5.0
 """Nats. An unusual audience alone is no finding."""
 FAINTEST, RECRUITED = 3.0, 0.7
-"""So many nats suffice where this share of the voters are in piles that passed."""
+"""So many nats suffice where this share of the voters also voted in a significant pile-up."""
 STRANGERS = 4.0
 """Nats of evidence that the voters are not the item's natural audience."""
 SWAMPED = 0.9
 """No honest crowd casts one extreme vote in this share of an item's ratings."""
 MAJORITY, OBSCURE = 2 / 3, 30
-"""The same for strangers, on an item with so few other ratings that it has drawn no real crowd."""
+"""The same share for unusual raters of an item that has at most so many other ratings."""
 OPPOSED, FEWEST_OPPONENTS = 0.8, 15
 """An item divides people if this share of its other ratings, and so many, are at the other end."""
 MOST_MILD = 0.05

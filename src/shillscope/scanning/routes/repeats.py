@@ -13,7 +13,7 @@ from shillscope.core.arrays import Array, Floats
 from shillscope.report.words import count
 from shillscope.scanning.model.group import SharedVote
 from shillscope.scanning.model.null import PRIOR_RATINGS, NullModel
-from shillscope.scanning.model.statistics import FEWEST_ACCOUNTS, MODEL_SLACK, excess, threshold
+from shillscope.scanning.model.statistics import FEWEST_ACCOUNTS, MODEL_SLACK, excess
 from shillscope.scanning.routes.base import Doubt, Finding, ItemFinding, Search
 from shillscope.scanning.wording import Words
 
@@ -59,7 +59,7 @@ def find(search: Search) -> Iterator[Finding | ItemFinding]:
     tested = np.bincount(rows.indices[loud], minlength=null.ratings.n_items) > 1
     entries = np.flatnonzero(tested[rows.indices])
     entries = entries[np.lexsort((-surprise[entries], rows.indices[entries]))]
-    bar, taken = threshold(2 * null.ratings.n_items, null.level), search.members()
+    bar, taken = null.threshold(2 * null.ratings.n_items), search.members()
     ends = np.cumsum(null.ratings.item_counts[tested])
     for item, own in zip(np.flatnonzero(tested).tolist(), np.split(entries, ends), strict=False):
         size, evidence, gap = _group(surprise[own], levels, len(counts))

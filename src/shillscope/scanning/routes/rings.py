@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
 
 from shillscope.core.arrays import Array, Bools, Floats, Longs
+from shillscope.scanning.arrays import components
 from shillscope.scanning.model.coraters import corater_mean
 from shillscope.scanning.model.group import Group, SharedVote
 from shillscope.scanning.model.null import NullModel, Vote
@@ -29,7 +29,7 @@ FEWEST_TARGETS = 20
 """The fans of a series are in lockstep too, but on a handful of items."""
 MOST_DISSENT = 0.02
 CATALOGUE = 0.35
-"""Fans each rate more than this share of their catalogue, and paid workers fewer of their jobs.
+"""Each fan rates more than this share of the items that fans share, and each paid account fewer.
 A ring that could be fans counts only in a file that also holds one that could not."""
 MOST_PAIRS = 3e8
 PAIRS_AT_ONCE = 1e7
@@ -122,10 +122,8 @@ def _partners(votes: csr_array) -> Array:
 
 def _parts(votes: csr_array, is_core: Bools) -> list[Longs]:
     """The rows of each connected part that has a core, largest core first."""
-    n_rows, n_nodes = votes.shape[0], sum(votes.shape)
-    rows, items = votes.nonzero()
-    graph = csr_array((votes.data, (rows, items + n_rows)), shape=(n_nodes, n_nodes))
-    labels = connected_components(graph, directed=False)[1][:n_rows]
+    n_rows, (rows, items) = votes.shape[0], votes.nonzero()
+    labels = components(rows, items + n_rows, sum(votes.shape))[:n_rows]
     cores = np.bincount(labels, is_core)
     ranked = np.argsort(-cores, kind="stable")
     return [np.flatnonzero(labels == part) for part in ranked[cores[ranked] >= FEWEST_IN_CORE]]

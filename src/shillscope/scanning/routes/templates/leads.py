@@ -27,6 +27,7 @@ LEAST_EFFECT = 6.0
 MOST_FROM_SCORES = 6.0
 """Nats. An excess of high scores adds this at most, so the target must supply the rest."""
 DIFFUSE = 0.02
+"""A vote that fewer than this share of the suspects cast must also pass `_enrichment`."""
 SHORTLIST = 8
 """Items that are always tested exactly for each signal and vote, in one round."""
 SHORTEST_TEMPLATE = 20
@@ -73,6 +74,7 @@ class Ranking(NamedTuple):
     scores: Floats
     ranked: Longs
     ends: Longs
+    """The cut-offs: the lengths at which `ranked` splits no tie."""
 
 
 def find_leads(features: Features, taken: Bools, bar: float) -> tuple[list[Lead], Iterator[Lead]]:
@@ -155,7 +157,7 @@ def _running_counts(items: Array, edges: Longs, kept: Bools | None, n_items: int
 
 
 def _expected_of_all(null: NullModel, item: int, suspects: Longs) -> Floats:
-    """A floor on the chance to rate an item that nearly all others of one's length have rated."""
+    """A floor on each account's chance to rate the item, if most of its profile length did."""
     classes, others = null.length_classes, ~null.mask(suspects)
     raters = null.column(item)[0]
     size = np.bincount(classes, others)

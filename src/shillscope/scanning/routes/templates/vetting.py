@@ -25,7 +25,10 @@ FEWEST_TARGETS = 3
 
 
 def shared_items(group: Group, lead: Lead) -> Array:
-    """With those that half of the accounts and few others rated, unless they rate nearly all."""
+    """The lead's item, and those that the accounts favour.
+
+    Unless the profiles are dense, also those that half of the accounts and fewer others rated.
+    """
     shared, size = group.favoured(SHARED), len(group.accounts)
     if len(group.places) < DENSE * size * np.count_nonzero(group.null.ratings.item_counts):
         shared |= (2 * group.rated >= size) & (2 * group.rated > group.counts)
@@ -33,9 +36,9 @@ def shared_items(group: Group, lead: Lead) -> Array:
 
 
 def is_made_up(features: Features, lead: Lead, shared: Array, bar: float) -> bool:
-    group = Group(features.null, lead.accounts)
     if lead.evidence < bar:
         return False
+    group = Group(features.null, lead.accounts)
     if _are_clones(features, lead, group, bar):
         return True
     is_habit = lead.vote.cast(group.rows.values).mean() > UNANIMOUS
@@ -67,9 +70,9 @@ def serves_many_targets(features: Features, lead: Lead, whole: Group) -> float:
     """For accounts that share several extreme votes, the evidence that the rest is filler."""
     if len(whole.significant_extremes) < FEWEST_TARGETS:
         return 0.0
-    shared = shared_items(whole, lead)
     if len(whole.accounts) < 2 * FEWEST_ACCOUNTS:
         return 0.0
+    shared = shared_items(whole, lead)
     if whole.has_common_taste(shared) or whole.has_own_catalogue(lead.item, shared):
         return 0.0
     ratios = features.without(whole.accounts, shared).tasteless_filler

@@ -16,12 +16,9 @@ def bystanders(circle: Circle) -> Bools:
     homes, found = circle.homes, np.zeros(circle.size, bool)
     if len(np.unique(homes[homes >= 0])) < 2:
         return found
-    texts, places = (
-        [m.only(m.own).of(circle.accounts) for m in circle.marks if m.trace.kind == kind]
-        for kind in ("text", "place")
-    )
+    texts, places = circle.own_values("text"), circle.own_values("place")
     links = [_spans_machines(own, homes) for own in (*texts, circle.batch_of(circle.accounts))]
-    if np.any(links, axis=0).mean() >= MANY:  # An address alone may be each machine's own.
+    if np.any(links, axis=0).mean() >= MANY:  # Addresses count only beside another link.
         links.append(np.any([*links, *(_spans_machines(own, homes) for own in places)], axis=0))
     sizes = np.bincount(homes + 1)[homes + 1]
     for has in links:

@@ -8,7 +8,7 @@ from scipy.special import betaln
 
 from shillscope.core.arrays import Array, Bools, Floats, Longs
 from shillscope.data.events import NO_TIME
-from shillscope.scanning.features.traces import Trace, Traces
+from shillscope.scanning.features.traces import Kind, Trace, Traces
 from shillscope.scanning.model.group import MOST_OTHERS, UNANIMOUS, Group, SharedVote
 from shillscope.scanning.model.null import PRIOR_RATINGS
 from shillscope.scanning.model.statistics import MODEL_SLACK, excess, scale_odds
@@ -70,6 +70,8 @@ class Batch(NamedTuple):
 
 
 class Circle:
+    """The accounts of a lead, with the values, targets and sign-up times that they share."""
+
     def __init__(self, traces: Traces, accounts: Longs) -> None:
         self.traces, self.null, self.accounts = traces, traces.null, accounts
         self.group, self.size = Group(self.null, accounts), len(accounts)
@@ -78,6 +80,13 @@ class Circle:
     @cached_property
     def marks(self) -> list[Marks]:
         return [self._marks(trace) for trace in self.traces.shared]
+
+    def marks_of(self, kind: Kind) -> list[Marks]:
+        return [marks for marks in self.marks if marks.trace.kind == kind]
+
+    def own_values(self, kind: Kind) -> list[Longs]:
+        """For each such column, `Marks.of` these accounts among the values mostly theirs."""
+        return [marks.only(marks.own).of(self.accounts) for marks in self.marks_of(kind)]
 
     def _marks(self, trace: Trace) -> Marks:
         ratings = self.null.ratings
@@ -94,7 +103,7 @@ class Circle:
     @cached_property
     def machines(self) -> Marks | None:
         """The devices, or else the sessions, that are mostly theirs."""
-        own = (marks.only(marks.own) for marks in self.marks if marks.trace.kind == "machine")
+        own = (marks.only(marks.own) for marks in self.marks_of("machine"))
         return max(own, key=lambda marks: marks.counts.sum(), default=None)
 
     @cached_property
@@ -124,12 +133,12 @@ class Circle:
 
     @cached_property
     def is_focused(self) -> bool:
-        """Whether nearly every account rated one of those."""
+        """Whether nearly every account rated one of the items on which they agree."""
         return bool((self.group.rows.sums(self._common[self.group.places]) > 0).mean() >= 0.8)
 
     @cached_property
     def aimed(self) -> Bools:
-        """The items that they are judged on: those, unless they rated little else."""
+        """The items that they are judged on: those they agree on, or all if short or unfocused."""
         return self._common | (self._is_throwaway or not self.is_focused)
 
     @cached_property
@@ -157,7 +166,7 @@ class Circle:
         weight = np.minimum(group.counts[aimed] - rated, MOST_OTHERS) + PRIOR_RATINGS
         a, b = share * weight, (1 - share) * weight
         chance = np.exp((betaln(a + rated, b) - betaln(a, b)).sum() / rated.sum())
-        freedom = np.log(2) * len(rated) * (0 < pushed.mean() < 1)  # Each item chose its side.
+        freedom = np.log(2) * len(rated) * (0 < pushed.mean() < 1)  # Sides were picked post hoc.
         return float(excess(hits, rated.sum(), rated.sum() * chance) - freedom)
 
     @cached_property

@@ -59,7 +59,7 @@ def spare_customers(search: Search, traces: Traces) -> None:
 
 def _live_together(traces: Traces, accounts: Array) -> bool:
     """All but one, who may be a passer-by, share a device or address that no crowd has."""
-    for trace in (trace for trace in traces.shared if trace.kind != "text"):
+    for trace in traces.of("machine", "place"):
         values, counts = np.unique(trace.held(accounts)[1], return_counts=True)
         if ((counts >= len(accounts) - 1) & (trace.sizes[values] < CROWD)).any():
             return True

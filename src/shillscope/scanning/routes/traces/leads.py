@@ -9,10 +9,9 @@ from itertools import product
 
 import numpy as np
 import polars as pl
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from shillscope.core.arrays import Array, Longs
+from shillscope.scanning.arrays import components
 from shillscope.scanning.features.activity import FEW
 from shillscope.scanning.features.texts import SHORTEST
 from shillscope.scanning.features.traces import Trace, Traces
@@ -73,8 +72,7 @@ def leads(traces: Traces, chosen: list[Trace]) -> Iterator[Longs]:
     )
     links, n_ties = ties.filter("linked"), ties["tie"].n_unique()
     edges = links["tie"].to_numpy(), links["node"].to_numpy() + n_ties
-    graph = coo_array((np.ones(len(links)), edges), shape=(n_ties + len(ties) + 1,) * 2)
-    parts = connected_components(graph, directed=False)[1]
+    parts = components(*edges, n_ties + len(ties) + 1)
     ties = ties.unique("tie")
     ties = ties.with_columns(part=parts[ties["tie"].to_numpy()])
     found = []
@@ -87,8 +85,8 @@ def leads(traces: Traces, chosen: list[Trace]) -> Iterator[Longs]:
 
 def copied_on_one_machine(traces: Traces) -> Iterator[Longs]:
     """A crowd that shares a machine and its wording is a lead whatever it rated."""
-    owners, texts = traces.null.owners, [trace for trace in traces.shared if trace.kind == "text"]
-    for trace, text in product([t for t in traces.shared if t.kind == "machine"], texts):
+    owners = traces.null.owners
+    for trace, text in product(traces.of("machine"), traces.of("text")):
         entries = trace.entries(np.flatnonzero(trace.sizes >= CROWD))
         entries = entries[text.codes[entries] >= 0]
         uses = {"machine": trace.codes, "text": text.codes, "user": owners}
@@ -105,20 +103,19 @@ def copied_on_one_machine(traces: Traces) -> Iterator[Longs]:
 
 def behind_one_address(traces: Traces) -> Iterator[Longs]:
     """Shared machines that also share addresses are a lead, however thinly they spread votes."""
-    kinds = ([t for t in traces.shared if t.kind == kind] for kind in ("machine", "place"))
-    for machine, place in product(*kinds):
+    for machine, place in product(traces.of("machine"), traces.of("place")):
         are_ties = [
             (trace.sizes >= SMALLEST_TIE) & (trace.events <= BRIEF * trace.sizes)
             for trace in (machine, place)
         ]
         both = are_ties[0][machine.codes] & are_ties[1][place.codes]
         machines, places = machine.codes[both], place.codes[both]
-        # A carrier serves some shared machines too, but mostly others.
+        # A mobile carrier's address has shared machines too, but they are a small part of its use.
         kept = (np.bincount(places, minlength=len(place.sizes)) >= 0.4 * place.events)[places]
         pairs = np.unique(machines[kept].astype(np.int64) << 32 | places[kept] + len(machine.sizes))
         nodes, edges = np.unique(np.divmod(pairs, 2**32), return_inverse=True)
-        graph = coo_array((np.ones(len(pairs)), edges.reshape(2, -1)), shape=(len(nodes),) * 2)
-        parts = connected_components(graph, directed=False)[1]
+        first, second = edges.reshape(2, -1)
+        parts = components(first, second, len(nodes))
         is_machine, found = nodes < len(machine.sizes), []
         for part in np.flatnonzero(np.bincount(parts[is_machine]) >= SMALLEST_TIE):
             own = machine.holders(nodes[is_machine & (parts == part)])
@@ -201,7 +198,7 @@ def _linked(null: NullModel, cells: pl.DataFrame) -> Array:
     for size in range(SMALLEST_TIE, NO_FAMILY):
         counted = sizes >= size
         met = np.bincount(places, counted, len(distinct))
-        # Other campaigns are no measure of households. Those are on most items, or seldom meet.
+        # Estimate the households' rate from the items with no excess of ties, refined twice.
         is_usual = ~has_large & ((met < 3) | (shares[met > 0].sum() > MODEL_SLACK / 3))
         for _ in range(2):
             is_usual = ~has_large & ((met < 3) | (met < 5 * met[is_usual].sum() * shares))

@@ -13,15 +13,16 @@ MOST_SHOWN = 0.8
 ROUNDS = 2
 
 
-def members(circle: Circle) -> tuple[Circle, Floats]:
-    """The whole campaign, and each account's log-odds of belonging."""
-    odds = np.empty(0)
+def members(circle: Circle) -> tuple[Circle, Floats] | None:
+    """The whole campaign and each account's log-odds of belonging, unless too few belong."""
     for _ in range(ROUNDS):
         accounts, odds = _weigh(circle)
-        if len(accounts) < CROWD or np.array_equal(accounts, circle.accounts):
+        if len(accounts) < CROWD:
+            return None
+        if np.array_equal(accounts, circle.accounts):
             break
         circle = Circle(circle.traces, accounts)
-    return circle, odds if len(odds) == circle.size else np.empty(0)
+    return circle, odds
 
 
 def _voters(circle: Circle) -> Longs:
@@ -35,7 +36,10 @@ def _longest(circle: Circle) -> float:
 
 
 def with_other_half(circle: Circle) -> Circle:
-    """With two traces in all, those who hide one have only a vote in common with the rest."""
+    """If the circle shows one trace, add like voters who share another among themselves.
+
+    A campaign with two traces, whose accounts each hide one, falls into two such halves.
+    """
     null, accounts = circle.null, circle.accounts
     shown = {m.trace.name for m in circle.marks if m.counts[m.own].sum() >= MANY * circle.size}
     if len(shown) + bool(circle.batches) > 1:
@@ -80,11 +84,12 @@ def _weigh(circle: Circle) -> tuple[Longs, Floats]:
     is_bold = rows.sums(sides(null, rows.values) != 1) > 0
     belongs |= is_short & (own > 1) & (shown > 2)
     belongs |= is_short & is_bold & _on_crowded_machine(circle, accounts)
-    belongs |= is_short & is_bold & inside & (own > 1 - (not circle.is_focused))
+    belongs |= is_short & is_bold & inside & (own >= (2 if circle.is_focused else 1))
     return accounts[belongs], np.maximum(odds[belongs], 1)
 
 
 def _ratio(has: Bools, inside: Bools, most: float) -> Floats:
+    """The log-likelihood ratio of one yes-or-no feature, for members against the others."""
     theirs = np.clip(has[inside].mean(), 1 - most, most)
     others = min((has[~inside].sum() + 1) / ((~inside).sum() + 2), theirs)
     return np.log(np.where(has, theirs / others, (1 - theirs) / (1 - others)))
@@ -121,6 +126,6 @@ def _traces(
 
 def _on_crowded_machine(circle: Circle, accounts: Longs) -> Bools:
     found = np.zeros(len(accounts), bool)
-    for marks in (marks for marks in circle.marks if marks.trace.kind == "machine"):
+    for marks in circle.marks_of("machine"):
         found |= marks.only(marks.own & (marks.counts >= CROWD)).of(accounts) >= 0
     return found

@@ -41,11 +41,11 @@ def find(search: Search) -> Iterator[Finding | Suspicion]:
 
 
 def _sharing(search: Search, traces: Traces) -> Iterator[Finding | Suspicion]:
-    found = [*leads(traces, [trace for trace in traces.shared if trace.kind != "place"])]
-    crowds = [(t.sizes >= NO_FAMILY).sum() for t in traces.shared if t.kind == "machine"]
+    found = [*leads(traces, traces.of("machine", "text"))]
+    crowds = [(trace.sizes >= NO_FAMILY).sum() for trace in traces.of("machine")]
     tests = max([len(found), *crowds])
     found += behind_one_address(traces)
-    found += leads(traces, [trace for trace in traces.shared if trace.kind == "place"])
+    found += leads(traces, traces.of("place"))
     found += copied_on_one_machine(traces)
     found += webs(traces)
     taken, seen = np.zeros((2, search.null.ratings.n_users), bool)
@@ -58,7 +58,8 @@ def _sharing(search: Search, traces: Traces) -> Iterator[Finding | Suspicion]:
             total = max(total, weight(whole, search.timeline, tests))
             circle = whole if total >= ENOUGH else circle
         if total >= ENOUGH:
-            if finding := _campaign(search, *members(circle), taken, total / ENOUGH):
+            joined = members(circle)
+            if joined and (finding := _campaign(search, *joined, taken, total / ENOUGH)):
                 taken[finding.accounts] = True
                 yield finding
         elif total >= WORTH_A_LOOK and not seen[accounts].all() and _are_throwaways(circle):
@@ -92,8 +93,6 @@ def _campaign(
     search: Search, circle: Circle, odds: Floats, taken: Bools, strength: float
 ) -> Finding | None:
     """It takes over the earlier findings that are mostly part of it, since it has more to show."""
-    if len(odds) < CROWD:
-        return None
     every, targets = np.zeros(len(taken)), {target.item: target for target in circle.targets}
     every[circle.accounts] = odds
     kept, inside = [], every > 0

@@ -25,9 +25,9 @@ LONG_TEXT = 12
 
 
 def weight(circle: Circle, timeline: Timeline | None, tests: int) -> float:
-    """`tests` counts the file's leads and crowded machines."""
+    """The sum over the circle's traces. `tests` counts the file's leads and crowded machines."""
     machines, homes = circle.machines, circle.homes
-    places = _places(circle)
+    places = circle.own_values("place")
     are_families = _are_families(homes, places)
     narrow, agrees = _agreement(circle, machines, tests, are_families)
     device = 0.0
@@ -41,7 +41,7 @@ def weight(circle: Circle, timeline: Timeline | None, tests: int) -> float:
     address = WEAK * (not device and (homes >= 0).mean() >= MANY)
     total = device + address + text + _signup(circle, timeline, homes, are_families)
     total += FAIR * agrees + WEAK * circle.is_unverified
-    # A campus at the start of term has all the rest.
+    # Without a device or a copied text, a campus at the start of term could explain the rest.
     return total if device or text >= FAIR else min(total, ENOUGH - WEAK)
 
 
@@ -51,13 +51,8 @@ def are_customers(circle: Circle, timeline: Timeline | None) -> bool:
         return True
     if (circle.homes >= 0).mean() < MANY:
         return False
-    return bool(_signs_of_customers(circle, timeline)) or _are_families(
-        circle.homes, _places(circle)
-    )
-
-
-def _places(circle: Circle) -> list[Array]:
-    return [m.only(m.own).of(circle.accounts) for m in circle.marks if m.trace.kind == "place"]
+    places = circle.own_values("place")
+    return bool(_signs_of_customers(circle, timeline)) or _are_families(circle.homes, places)
 
 
 def _are_buyers(circle: Circle) -> bool:
@@ -78,13 +73,13 @@ def _agreement(
     bar = circle.null.threshold(tests)
     if machines is not None:
         everyone = np.union1d(circle.accounts, machines.trace.holders(machines.values))
-        for marks in (marks for marks in circle.marks if marks.trace.kind == "place"):
+        for marks in circle.marks_of("place"):
             # The lead may have picked the happiest of a shop's kiosks.
             near = marks.trace.holders(
                 marks.values[4 * marks.counts > marks.trace.sizes[marks.values]]
             )
             everyone = np.union1d(everyone, near[machines.trace.held(near)[0]])
-        if are_families:  # Relatives' votes are neither independent nor all one.
+        if are_families:  # Relatives' votes are correlated, so each says less.
             bar *= np.sqrt(machines.counts.mean())
             everyone = np.union1d(everyone, _other_families(circle, machines))
         circle = circle if len(everyone) == circle.size else Circle(circle.traces, everyone)
@@ -103,7 +98,7 @@ def _other_families(circle: Circle, machines: Marks) -> Array:
 
 
 def _signs_of_customers(circle: Circle, timeline: Timeline | None) -> int:
-    """Of two: nearly all had bought what they rated, and most signed up on the spot."""
+    """From 0 to 2: nearly all had bought what they rated, and most signed up on the spot."""
     bought = _are_buyers(circle)
     if timeline is None:
         return int(bought)
@@ -127,20 +122,20 @@ def _is_farm(
     if are_crowded and all(target.vote.intent == "nuke" for target in circle.targets):
         return True
     # The address need not be theirs alone: the lead may hold only some of the shop's kiosks.
-    shops = (m.of(circle.accounts[homes >= 0]) for m in circle.marks if m.trace.kind == "place")
+    shops = (m.of(circle.accounts[homes >= 0]) for m in circle.marks_of("place"))
     most = (np.bincount(at + 1, minlength=2)[1:].max() for at in shops)
     is_one_shop = max(most, default=0) > UNANIMOUS * (homes >= 0).sum()
     # Staff may hand the tablet only to happy customers, so even unanimity has an honest cause.
     if is_one_shop and (signs or not narrow):
         return False
     if are_crowded:
-        return len(machines.values) > 1 and len(crowded) > 1
+        return len(crowded) > 1
     are_linked = any(_beyond_households(at, homes).mean() >= MANY for at in places)
     return are_linked and len(machines.values) >= SMALLEST_TIE and (homes >= 0).sum() >= CLAN
 
 
 def _beyond_households(shared: Array, homes: Array) -> Bools:
-    """Who shares a thing with a crowd, or outside a household. -1 is for no thing or no home."""
+    """Who shares a value with a crowd, or outside a household. In both arrays, -1 is for none."""
     is_home = (homes >= 0) & (np.bincount(homes + 1)[homes + 1] < CROWD)
     homes = np.where(is_home, homes, -1 - np.arange(len(homes)))
     sizes = np.bincount(shared + 1)
@@ -150,7 +145,7 @@ def _beyond_households(shared: Array, homes: Array) -> Bools:
 
 def _text(circle: Circle, homes: Array) -> float:
     found = 0.0
-    for marks in (marks for marks in circle.marks if marks.trace.kind == "text"):
+    for marks in circle.marks_of("text"):
         # Near duplicates differ in length, as when a site offers phrases to string together.
         uses = (marks.trace.entries(value) for value in marks.values[:, None])
         words = np.array([np.quantile(circle.traces.words[entries], 0.25) for entries in uses])

@@ -8,11 +8,10 @@ from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from shillscope.core.arrays import Array, Longs
 from shillscope.data.events import NO_TIME
+from shillscope.scanning.arrays import components
 from shillscope.scanning.features.texts import SHORTEST
 from shillscope.scanning.features.traces import Trace, Traces
 from shillscope.scanning.model.group import UNANIMOUS
@@ -41,8 +40,7 @@ def webs(traces: Traces) -> Iterator[Longs]:
 
 
 def _parts(edges: Array) -> Array:
-    graph = coo_array((np.ones(edges.shape[1]), tuple(edges)), shape=(edges.max() + 1,) * 2)
-    return connected_components(graph, directed=False)[1]
+    return components(edges[0], edges[1], edges.max() + 1)
 
 
 def _crowds(users: Array, edges: Array, fewer: Array | None = None) -> list[Longs]:
