@@ -46,3 +46,14 @@ def test_a_log_of_plays_loses_exactly_the_loopers_rows(tmp_path):
     for name, fake in (("cleaned", False), ("removed", True)):
         written = (tmp_path / "scan" / f"{name}.csv").read_text().splitlines()
         assert written == [header, *(row for row in rows if ("new-" in row) == fake)]
+
+
+def test_the_evidence_shows_counts_and_never_calls_a_user_a_click(tmp_path):
+    plays = listeners(0).with_times(None)
+    findings = ss.scan(looped(plays, 6))
+    page = findings.save(tmp_path).read_text(encoding="utf-8")
+    looper = findings.users.filter("flagged")["user"][0]
+    for answer in findings.explain(user=looper), ss.explain(tmp_path, user=looper):
+        assert answer.ratings.filter(item=str(TARGET + 1))["rating"].to_list() == [3000]
+    assert f"Without them, it has {plays.item_counts[TARGET]} users." in findings.verdict
+    assert "Number of users" in page and "Number of clicks" not in page

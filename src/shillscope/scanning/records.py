@@ -12,7 +12,7 @@ from shillscope.scanning.tables import entries_frame, measured
 
 def rating_records(ratings: Ratings, removed: Bools, entries: Array) -> pl.DataFrame:
     """Users and items are by position, which keeps a large file's table small."""
-    rating = pl.when(not ratings.scale.is_clicks).then("rating")
+    rating = pl.when(ratings.scale.is_counts or not ratings.scale.is_clicks).then("rating")
     return entries_frame(ratings, entries).with_columns(
         pl.col("user", "item").cast(pl.UInt32), rating=rating, removed=removed[entries]
     )

@@ -128,7 +128,8 @@ class ScanSummary:
         if not row["other_ratings"]:
             return f"No other rating of {name} remains."
         if self.ratings.scale.is_clicks:
-            return f"Without them, {name} has {count(row['other_ratings'], 'click')}."
+            noun = "user" if self.ratings.scale.is_counts else "click"
+            return f"Without them, {name} has {count(row['other_ratings'], noun)}."
         binary = self.ratings.scale.is_binary
         measure, spec = ("share of likes", ".0%") if binary else ("mean rating", ".2f")
         measure = f"its {measure}" if name == "it" else f"the {measure} of {name}"

@@ -54,7 +54,8 @@ def history(ratings: Ratings, item: int, accounts: Array, removed: Bools) -> His
     rating, scale = pl.col("rating"), ratings.scale
     if given["rating"].n_unique() > LEVELS:
         step = scale.span / (LEVELS - 1)
-        rating = ((rating - scale.low) / step).round() * step + scale.low
+        even = ((rating - scale.low) / step).round() * step + scale.low
+        rating = rating.round_sig_figs(1) if scale.is_counts else even  # Counts have a long tail.
     levels = given.group_by("inside", rating.round(6)).len("ratings").sort("inside", "rating")
     timed = given.drop_nulls("time")
     return History(ratings.items[item], levels, _periods(timed) if timed["inside"].any() else None)

@@ -102,7 +102,7 @@ def _rating_colour(scale: Scale) -> Any:
 def history_chart(history: History, scale: Scale, titles: Mapping[str, str]) -> Chart:
     """A timeline where the ratings have times, and otherwise their spread."""
     name = item_name(history.item, titles.get(history.item))
-    noun = "Clicks" if scale.is_clicks else "Ratings"
+    noun = "Users" if scale.is_counts else "Clicks" if scale.is_clicks else "Ratings"
     if history.periods is None:
         return Chart(_levels(history.levels, scale, noun), f"{noun} of {name}")
     parts, caption = [_counts(history.periods, noun)], ""
@@ -163,7 +163,9 @@ def _time_format(periods: pl.DataFrame) -> str:
 def _levels(levels: pl.DataFrame, scale: Scale, noun: str) -> Any:
     who = pl.when("inside").then(pl.lit(THESE)).otherwise(pl.lit(OTHERS))
     axis = alt.Axis(labelAngle=0, format=",.3~r", title="Rating given")
-    if scale.is_binary or scale.is_clicks:
+    if scale.is_counts:
+        axis = alt.Axis(labelAngle=0, format=",.3~r", title="Count")
+    elif scale.is_binary or scale.is_clicks:
         liked = "Click" if scale.is_clicks else "Like"
         words = f"datum.value || {int(scale.is_clicks)} ? '{liked}' : 'Dislike'"
         axis = alt.Axis(labelAngle=0, labelExpr=words, title=None)
