@@ -22,7 +22,7 @@ from shillscope.scanning.model.statistics import FALSE_ALARMS, FEWEST_ACCOUNTS
 from shillscope.scanning.model.timeline import Timeline
 from shillscope.scanning.routes.assembly import merged
 from shillscope.scanning.routes.base import Finding, ItemFinding, Route, Search
-from shillscope.scanning.routes.registry import ITEM_ROUTES, ROUTES
+from shillscope.scanning.routes.registry import FIRST_UNTIMED, ITEM_ROUTES, ROUTES
 from shillscope.scanning.wording import Words
 
 STAGE = "Scanning"
@@ -93,6 +93,8 @@ class Scan(Detector):
             scores = _scores(odds, search.findings)
         context.progress(STAGE, steps - 1, steps)
         for name, route in ITEM_ROUTES.items():
+            if name == FIRST_UNTIMED:
+                search.timeline = None
             _follow(name, route, search, odds)
         search.findings = remedies.after_labels(search.findings, labels)
         with stage("Explaining"):

@@ -20,3 +20,5 @@ ITEM_ROUTES: dict[str, Route] = {
     "unproven traces": traces.unproven,
 }
 """These run last, once the campaigns are settled."""
+FIRST_UNTIMED = "pile-ups"
+"""From this route on there is no timeline. Its memory goes to the pile-ups' own null model."""
