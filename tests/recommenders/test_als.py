@@ -91,6 +91,16 @@ def test_tiny_and_constant_data(recommender, table):
         assert np.isfinite(whole(fitted).scores).all()
 
 
+@pytest.mark.parametrize("kind", [ss.MatrixFactorization, ss.RobustMF, ss.ImplicitMF])
+@pytest.mark.parametrize("factors", [16, 100])
+def test_more_factors_than_ratings_and_next_to_no_penalty(kind, factors):
+    ratings = ratings_of(random_table(0, 40, 25))
+    model = kind(factors=factors, regularization=1e-12).fit(ratings)
+    found = model.pairs(ratings.rows.owners(), ratings.rows.indices).predictions
+    wanted = ratings.rows.values > 3 if kind is ss.ImplicitMF else ratings.rows.values
+    assert np.abs(found - wanted).mean() < 0.1 and np.isfinite(whole(model).scores).all()
+
+
 @pytest.mark.parametrize("recommender", MODELS)
 @pytest.mark.parametrize("attack", [ss.BandwagonAttack(), ss.SegmentAttack()])
 def test_the_warm_start_tracks_a_refit(recommender, attack):

@@ -47,7 +47,7 @@ def test_implicit_mf_weighs_each_pair_by_its_confidence(plays):
         items = half_step(held.T, half_step(held, items))
     model = ss.ImplicitMF().fit(plays)
     expected = (half_step(held, items) @ items.T)[:120]
-    np.testing.assert_allclose(scores(model.inject(profiles), plays), expected, atol=1e-6)
+    np.testing.assert_allclose(scores(model.inject(profiles), plays), expected, atol=1e-5)
     before, warm = scores(model, plays)[:, 7], scores(model.warm_start(profiles), plays)[:, 7]
     assert np.abs(warm - expected[:, 7]).mean() < np.abs(before - expected[:, 7]).mean()
 

@@ -10,7 +10,7 @@ from scipy.sparse import csc_array, csr_array
 
 from shillscope.core.arrays import Bools, Floats, Indices, as_indices, frozen, kernel
 from shillscope.core.memo import Memo
-from shillscope.core.simd import DOUBLES, load, maximum, minimum, store, table
+from shillscope.core.simd import DOUBLES, doubles, load, maximum, minimum, store
 from shillscope.data.events import Profiles
 from shillscope.data.ratings import Ratings
 from shillscope.data.rows import Rows
@@ -179,7 +179,7 @@ def margins_over(
     items, more = rest or (np.empty((len(own), 0), np.int32), np.empty((len(own), 0)))
     scores, seen, bars = frozen(scores, float), frozen(seen, bool), np.empty(len(own))
     rest = frozen(items, np.int32), frozen(more, float)
-    _find_bars(scores, frozen(rivals, np.int32), seen, *rest, target, table(top_n + 1, 32), bars)
+    _find_bars(scores, frozen(rivals, np.int32), seen, *rest, target, doubles(top_n + 1, 32), bars)
     return np.clip(own - bars, -_FAR, _FAR)
 
 

@@ -5,6 +5,7 @@ them on a processor with narrower ones. A place in a table is not checked, as an
 """
 
 import operator
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,19 +14,30 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-from shillscope.core.arrays import Array
+from shillscope.core.arrays import Array, kernel
 
 BYTES, DOUBLES, SINGLES = 64, 8, 16
 _FUSED = ("contract",)
 _INT = ir.IntType(32)
 
 
-def table(rows: int, columns: int, dtype: Any = np.float64, multiple: int = 1) -> Array:
+@kernel
+def doubles(rows: int, columns: int, multiple: int = 1) -> Array:
     """Zeros, with each row starting on a cache line and padded to a `multiple` of whole vectors."""
-    lanes = BYTES // np.dtype(dtype).itemsize
-    width = columns + -columns % (lanes * multiple)
-    spare = np.zeros(rows * width + lanes, dtype)
-    first = -spare.ctypes.data % BYTES // spare.itemsize
+    width = columns + -columns % (DOUBLES * multiple)
+    return _aligned(np.zeros(rows * width + DOUBLES), rows, width)
+
+
+@kernel
+def singles(rows: int, columns: int) -> Array:
+    """As `doubles`, in single precision."""
+    width = columns + -columns % SINGLES
+    return _aligned(np.zeros(rows * width + SINGLES, np.float32), rows, width)
+
+
+@kernel
+def _aligned(spare: Array, rows: int, width: int) -> Array:
+    first = -np.int64(spare.ctypes.data) % BYTES // spare.itemsize
     return spare[first : first + rows * width].reshape(rows, width)
 
 
@@ -85,11 +97,49 @@ def _total(_: Any, kind: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         vector, half = values[0], kind.lanes
         while half := half // 2:
-            picks = [ir.VectorType(_INT, half)(list(range(n, n + half))) for n in (0, half)]
-            vector = builder.fadd(*(builder.shuffle_vector(vector, vector, p) for p in picks))
+            parts = (_picked(builder, vector, vector, range(n, n + half)) for n in (0, half))
+            vector = builder.fadd(*parts)
         return builder.extract_element(vector, _INT(0))
 
     return kind.dtype(kind), emit
+
+
+def _rotated(_: Any, kind: Any) -> Any:
+    """Each lane takes the number in the next."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _picked(builder, values[0], values[0], [*range(1, kind.lanes), 0])
+
+    return kind(kind), emit
+
+
+def _transpose(_: Any, source: Any, row: Any, column: Any, target: Any) -> Any:
+    """Copy the square of vectors at a row and column to its mirrored place in another table."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        lanes, kinds = Vector(source.dtype).lanes, signature.args
+        top, left = (context.cast(builder, values[n], kinds[n], types.intp) for n in (1, 2))
+
+        def at(table: int, line: Any, below: int, start: Any) -> Any:
+            place = values[table], builder.add(line, line.type(below)), start
+            return _address(context, builder, (kinds[table], types.intp, types.intp), place)
+
+        square, half = (
+            [builder.load(at(0, top, n, left), align=1) for n in range(lanes)],
+            lanes // 2,
+        )
+        zips = [[first + n // 2 + n % 2 * lanes for n in range(lanes)] for first in (0, half)]
+        for _ in range(half.bit_length()):  # So many perfect shuffles make a transpose.
+            pairs = zip(square[:half], square[half:], strict=True)
+            square = [_picked(builder, *pair, picks) for pair in pairs for picks in zips]
+        for n, vector in enumerate(square):
+            builder.store(vector, at(3, left, n, top), align=1)
+
+    return types.none(source, row, column, target), emit
+
+
+def _picked(builder: Any, first: Any, second: Any, lanes: Sequence[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.VectorType(_INT, len(lanes))(list(lanes)))
 
 
 def _sqrt(_: Any, kind: Any) -> Any:
@@ -136,5 +186,7 @@ store: Any = intrinsic(_store)
 splat: Any = intrinsic(_splat)
 total: Any = intrinsic(_total)
 sqrt: Any = intrinsic(_sqrt)
+rotated: Any = intrinsic(_rotated)
+transpose: Any = intrinsic(_transpose)
 minimum: Any = _lane_by_lane(lambda build, a, b: build.select(build.fcmp_ordered("<", a, b), a, b))
 maximum: Any = _lane_by_lane(lambda build, a, b: build.select(build.fcmp_ordered(">", a, b), a, b))

@@ -56,7 +56,7 @@ class ALSGradient:
 
     def _system(self, rows: Rows, others: Floats) -> tuple[Floats, Floats]:
         every, objective = np.arange(rows.n_rows, dtype=np.int32), self._objective
-        summed = moments(rows, every, objective.design(others), weighted=objective.weighted)
+        summed = moments(rows, every, objective.design(others))
         return summed, objective.ridge + objective.unrated(others)
 
     def _adjoint(
@@ -72,10 +72,7 @@ class ALSGradient:
         cross = others.T @ other_adjoint
         right = slope - own @ (cross + cross.T) / self._alpha
         _couple(rows, own, others, other_adjoint, 1 / self._alpha, right)
-        summed, penalty = system
-        size = own.shape[1]
-        summed[:, -size - 1 : -1] = right
-        return solve(summed, penalty)
+        return solve(*system, right)
 
 
 @vector_kernel

@@ -47,8 +47,8 @@ class FactorSurrogate:
         self._model, self._objective = model, recommender.objective(ratings)
         self._lists = Lists(ratings, self._panel, self._model.grid(self._panel, self._items).scores)
         fits = self._model.fold_in(model.profiles_of(self._panel))
-        self._users = self._objective.design(fits)[:, :-1].copy()
-        self._design = self._objective.design(self._model.items[self._items])
+        self._users = self._lines(fits)[:, :-1].copy()
+        self._design = self._lines(self._model.items[self._items])
         self._give: Array = np.linalg.inv(self._model.stiffness(self._items))
         self._width = np.full(len(self._panel), _WIDTH * spread(ratings.scale))
         self._targets = Memo(8)
@@ -82,6 +82,11 @@ class FactorSurrogate:
         slope = _slope_in_fake(rest, aims, give, raters)
         return Verdict(value, self._worth(goal, rest, slope, by_item))
 
+    def _lines(self, fits: Floats) -> Floats:
+        """Each fit's features, then its offset."""
+        design = self._objective.design(fits)
+        return np.column_stack((design.features[:, : design.size], design.offsets))
+
     def _look(self, target: int) -> tuple[Floats, Floats, Bools]:
         item = as_indices([target])
         scores = self._model.grid(self._panel, item).scores[:, 0]
@@ -90,7 +95,7 @@ class FactorSurrogate:
 
     def _settle(self, items: Longs, values: Floats, give: Floats, raters: Floats) -> _Balance:
         fits = self._model.items[items]
-        start = lines = self._objective.design(fits)
+        start = lines = self._lines(fits)
         for _ in range(_ROUNDS):
             features = lines[:, :-1]
             weighted = features.T * (raters / raters[-1])
@@ -99,7 +104,7 @@ class FactorSurrogate:
             pull = np.append(fake[:-1], 1.0)
             ways, errors = give @ pull, values + start[:, -1] - start[:, :-1] @ fake
             force = raters * errors / (1 + raters * (ways @ pull))
-            lines = self._objective.design(fits + ways * force[:, None])
+            lines = self._lines(fits + ways * force[:, None])
         return _Balance(fake, pull, lines[:, :-1], slack, force, ways)
 
     def _worth(self, goal: Goal, rest: _Balance, slope: Floats, by_item: Floats) -> Floats:

@@ -14,10 +14,16 @@ from shillscope.data.events import Profiles
 from shillscope.data.ratings import Ratings
 from shillscope.data.rows import Rows
 from shillscope.recommenders.base import Grid, Model, Recommender
-from shillscope.recommenders.factor.least_squares import in_blocks, moments, normal_matrices, solve
+from shillscope.recommenders.factor.least_squares import (
+    Design,
+    moments,
+    normal_matrices,
+    solve,
+    solve_rows,
+)
 
 MOST_MOMENTS = 1 << 29
-"""A warm start keeps about factors²/2 numbers for each item: at most 2 GB of them."""
+"""A warm start keeps about factors²/2 numbers for each item: 2 GB of them at this limit."""
 _LEAST_ROUNDS, _MOST_ROUNDS = 2, 4
 _ROUND_BUDGET = 1_000_000
 """The fake ratings that a warm start may visit in rounds past the least."""
@@ -26,14 +32,6 @@ _REWEIGHTS = 10
 
 class Objective(Protocol):
     """What a factor model minimises. A *fit* is the line of parameters of one user or item."""
-
-    @property
-    def limit(self) -> float:
-        """Residuals past this count linearly, not squared."""
-
-    @property
-    def weighted(self) -> bool:
-        """Whether the signal's values are confidences."""
 
     @property
     def ridge(self) -> Floats:
@@ -45,7 +43,7 @@ class Objective(Protocol):
     def start(self, noise: Floats) -> Floats:
         """The items' first fits, from standard normal draws."""
 
-    def design(self, fits: Floats) -> Floats:
+    def design(self, fits: Floats) -> Design:
         """One side's fits as the design of the other side's least squares."""
 
     def unrated(self, fits: Floats) -> Floats | float:
@@ -106,24 +104,15 @@ class _Training:
 
     def __init__(self, objective: Objective, columns: Rows, users: Floats, before: Floats | None):
         self.penalty = objective.ridge + objective.unrated(users)
-        self._columns, self._design, self._loss = columns, objective.design(users), objective
-        self._before = before
+        self._columns, self._design, self._before = columns, objective.design(users), before
         self._memo = Memo(1)
 
-    def moments(self, items: Indices, fits: Floats | None) -> Floats:
-        return moments(
-            self._columns, items, self._design, fits, self._loss.limit, self._loss.weighted
-        )
+    def moments(self, items: Indices, fits: Floats | None) -> Array:
+        return moments(self._columns, items, self._design, fits)
 
     def recorded(self) -> Array:
         """Every item's moments. They wait for the first warm start, since a fit needs none."""
-        items = np.arange(self._columns.n_rows, dtype=np.int32)
-
-        def record(part: slice) -> Array:
-            fits = None if self._before is None else self._before[part]
-            return self.moments(items[part], fits).astype(np.float32)
-
-        return self._memo.get(None, lambda: in_blocks(record, len(items), self._design.shape[1]))
+        return self._memo.get(None, lambda: self.moments(_every(self._columns), self._before))
 
 
 class FactorModel(Model):
@@ -155,10 +144,11 @@ class FactorModel(Model):
 
     def fold_in(self, profiles: Rows) -> Floats:
         """The fits of users who have these ratings."""
-        rows, limit = self.objective.signal(profiles), self.objective.limit
-        fits = _solve_rows(rows, self._design, self._penalty, None, self.objective)
-        for _ in range(_REWEIGHTS if limit < np.inf else 0):
-            fits = _solve_rows(rows, self._design, self._penalty, fits, self.objective)
+        rows = self.objective.signal(profiles)
+        problem = rows, _every(rows), self._design, self._penalty
+        fits = solve_rows(*problem)
+        for _ in range(_REWEIGHTS if self._design.limit < np.inf else 0):
+            fits = solve_rows(*problem, fits)
         return fits
 
     def stiffness(self, items: Indices) -> Floats:
@@ -186,37 +176,23 @@ class FactorModel(Model):
         self, moved: Indices, items: Floats, objective: Objective, columns: Rows, fakes: Floats
     ) -> Floats:
         """New fits for the `moved` items, from the real users' moments and the fake accounts'."""
-        added, unrated = columns.lengths(), objective.unrated(fakes)
-        design, penalty = objective.design(fakes), self._training.penalty + unrated
-        recorded, limit = self._training.recorded(), objective.limit
-
-        def move(part: slice) -> Floats:
-            chosen = moved[part]
-            real, fits = recorded.take(chosen, axis=0), items.take(chosen, axis=0)
-            if limit < np.inf:
-                # An item that moves far makes outliers of other real ratings than before.
-                far = (4 * added[chosen] > self._counts[chosen]) | (added[chosen] == len(fakes))
-                real[far] = self._training.moments(chosen[far], fits[far])
-            summed = moments(columns, chosen, design, fits, limit, objective.weighted)
-            summed += real
-            return solve(summed, penalty)
-
-        return in_blocks(move, len(moved), design.shape[1])
+        design, training = objective.design(fakes), self._training
+        penalty = training.penalty + objective.unrated(fakes)
+        fits = solve_rows(columns, moved, design, penalty, items, training.recorded())
+        if design.limit < np.inf:
+            # An item that moves far makes outliers of other real ratings than before.
+            added = columns.lengths()[moved]
+            is_far = (4 * added > self._counts[moved]) | (added == len(fakes))
+            far = moved[is_far]
+            summed = moments(columns, far, design, items) + training.moments(far, items)
+            fits[is_far] = solve(summed, penalty)
+        return fits
 
 
 def _half_step(objective: Objective, rows: Rows, others: Floats, fits: Floats | None) -> Floats:
     penalty = objective.ridge + objective.unrated(others)
-    return _solve_rows(rows, objective.design(others), penalty, fits, objective)
+    return solve_rows(rows, _every(rows), objective.design(others), penalty, fits)
 
 
-def _solve_rows(
-    rows: Rows, design: Floats, penalty: Floats, fits: Floats | None, objective: Objective
-) -> Floats:
-    every = np.arange(rows.n_rows, dtype=np.int32)
-
-    def work(part: slice) -> Floats:
-        earlier = None if fits is None else fits[part]
-        summed = moments(rows, every[part], design, earlier, objective.limit, objective.weighted)
-        return solve(summed, penalty)
-
-    return in_blocks(work, rows.n_rows, design.shape[1])
+def _every(rows: Rows) -> Indices:
+    return np.arange(rows.n_rows, dtype=np.int32)

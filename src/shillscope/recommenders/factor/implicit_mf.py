@@ -10,6 +10,7 @@ from shillscope.data.ratings import Ratings
 from shillscope.data.rows import Rows
 from shillscope.recommenders.base import Grid
 from shillscope.recommenders.factor.als import Factorization
+from shillscope.recommenders.factor.least_squares import Design
 from shillscope.recommenders.factor.likes import LearnsFromLikes, likes_in
 
 _SMALL_ATTACK = 0.02
@@ -50,8 +51,8 @@ class LikeError:
     least_like: float
     alpha: float
     ridge: Floats
-    limit: float = np.inf
-    weighted: bool = False
+    weighted: bool
+    """Whether likes have confidences."""
 
     def signal(self, rows: Rows) -> Rows:
         return likes_in(rows, self.least_like, self.weighted)
@@ -59,8 +60,8 @@ class LikeError:
     def start(self, noise: Floats) -> Floats:
         return 0.1 * noise
 
-    def design(self, fits: Floats) -> Floats:
-        return np.column_stack((fits, np.full(len(fits), 1 / self.alpha)))
+    def design(self, fits: Floats) -> Design:
+        return Design.of(fits, 1 / self.alpha, biased=False, limit=np.inf, weighted=self.weighted)
 
     def unrated(self, fits: Floats) -> Floats:
         return fits.T @ fits / self.alpha

@@ -12,6 +12,7 @@ from shillscope.data.rows import Rows
 from shillscope.data.scale import Scale
 from shillscope.recommenders.base import Grid
 from shillscope.recommenders.factor.als import Factorization
+from shillscope.recommenders.factor.least_squares import Design
 
 
 class MatrixFactorization(Factorization):
@@ -52,7 +53,7 @@ class RatingError:
     ridge: Floats
     discount: float
     limit: float = np.inf
-    weighted = False
+    """Residuals past this count linearly, not squared."""
 
     def signal(self, rows: Rows) -> Rows:
         return rows
@@ -60,11 +61,8 @@ class RatingError:
     def start(self, noise: Floats) -> Floats:
         return np.column_stack((0.3 * spread(self.scale) ** 0.5 * noise, np.zeros(len(noise))))
 
-    def design(self, fits: Floats) -> Floats:
-        design = np.empty((len(fits), fits.shape[1] + 1))
-        design[:, :-1] = fits
-        design[:, -2], design[:, -1] = 1.0, -self.mean - fits[:, -1]
-        return design
+    def design(self, fits: Floats) -> Design:
+        return Design.of(fits, -self.mean, biased=True, limit=self.limit, weighted=False)
 
     def unrated(self, fits: Floats) -> float:
         return 0.0

@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import Field, PositiveInt
 
 from shillscope.core.arrays import Array, Bools, Floats, kernel
-from shillscope.core.simd import DOUBLES, load, splat, store, table
+from shillscope.core.simd import DOUBLES, doubles, load, splat, store
 from shillscope.data.ratings import Ratings
 from shillscope.data.rows import Rows
 from shillscope.recommenders.segments.base import SegmentRecommender, pool
@@ -27,7 +27,7 @@ class KMeans(SegmentRecommender):
         directions = rows.with_values(unit)
 
         def totals_of(members: Bools) -> Array:
-            start = table(base.n_items, self.clusters, multiple=4)
+            start = doubles(base.n_items, self.clusters, 4)
             if earlier is not None:
                 start += earlier
             return pool(directions, members, start[None])[0]
@@ -40,7 +40,7 @@ class KMeans(SegmentRecommender):
             activity = rows.lengths() * varied + 1e-9
             members[(np.log(draws) / activity[:, None]).argmax(axis=0), range(self.clusters)] = True
         totals = totals_of(members)
-        products = table(rows.n_rows, self.clusters, multiple=4)
+        products = doubles(rows.n_rows, self.clusters, 4)
         for _ in range(self.iterations):
             lengths = np.sqrt(np.einsum("iz,iz->z", totals, totals))
             _multiply(directions, totals, products)

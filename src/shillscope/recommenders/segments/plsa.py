@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from shillscope.core.arrays import Array, Bools, vector_kernel
-from shillscope.core.simd import SINGLES, load, splat, store, table, total
+from shillscope.core.simd import SINGLES, load, singles, splat, store, total
 from shillscope.data.ratings import Ratings
 from shillscope.data.rows import Rows
 from shillscope.recommenders.segments.base import SegmentRecommender
@@ -38,7 +38,7 @@ class PLSA(SegmentRecommender):
         # Expected weights by user and by item. Normalised, they are P(u|z) P(z) and P(i|z).
         by_user = self.start(rows, width) ** 4 * real
         known = np.zeros((base.n_items, width), np.float32) if earlier is None else earlier
-        by_item, spread = (table(base.n_items, width, np.float32) for _ in range(2))
+        by_item, spread = (singles(base.n_items, width) for _ in range(2))
         by_item += known + _TINY
         ratios = np.empty(rows.lengths().max(initial=0), np.float32)
         totals = by_item.sum(axis=0, dtype=np.float64)

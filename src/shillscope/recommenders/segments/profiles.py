@@ -3,7 +3,7 @@
 import numpy as np
 
 from shillscope.core.arrays import Floats, Indices, Longs, kernel
-from shillscope.core.simd import DOUBLES, load, minimum, splat, store, table
+from shillscope.core.simd import DOUBLES, doubles, load, minimum, splat, store
 from shillscope.data.rows import Rows
 from shillscope.recommenders.knn.neighbours import TIE_MASK, Votes, key_of, similarity_of
 from shillscope.recommenders.knn.pearson import pearson
@@ -15,7 +15,7 @@ class Segments:
     def __init__(self, sums: Floats, counts: Floats) -> None:
         """Both are items × segments."""
         n_items, self._size = counts.shape
-        self._rated, self._values = table(n_items, self._size), table(n_items, self._size)
+        self._rated, self._values = doubles(n_items, self._size), doubles(n_items, self._size)
         self._rated[:, : self._size] = counts > 0
         self._values[:, : self._size] = sums / np.maximum(counts, 1)
         # Its mean is that of the members' ratings. Over items, the obscure ones would skew it.
@@ -24,16 +24,16 @@ class Segments:
     def rank(self, users: Rows, floor: float) -> Longs:
         """Each user's keys for the segments, most similar first."""
         keys = np.empty((users.n_rows, self._size), np.int64)
-        _correlate(users, self._rated, self._values, float(floor), table(6, self._size), keys)
+        _correlate(users, self._rated, self._values, float(floor), doubles(6, self._size), keys)
         keys.sort(axis=1)
         return keys
 
     def vote(self, keys: Longs, items: Indices, k: int) -> Votes:
         """What each user's `k` nearest segments that rated an item say, less their means."""
-        rated, offsets = table(self._size, len(items)), table(self._size, len(items))
+        rated, offsets = doubles(self._size, len(items)), doubles(self._size, len(items))
         rated[:, : len(items)] = self._rated[items, : self._size].T
         offsets[:, : len(items)] = (self._values[items, : self._size] - self._means).T
-        found = [table(len(keys), len(items)) for _ in Votes._fields]
+        found = [doubles(len(keys), len(items)) for _ in Votes._fields]
         _vote(keys, rated, offsets, float(k), *found)
         return Votes(*(part[:, : len(items)] for part in found))
 
