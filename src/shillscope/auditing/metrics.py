@@ -10,7 +10,7 @@ from shillscope.attacks.base import Intent
 from shillscope.auditing.sample import Panel
 from shillscope.auditing.scenario import Scenario
 from shillscope.core.arrays import Array, Bools, Floats, Indices, as_indices
-from shillscope.recommenders.base import Grid, Model, Recommender
+from shillscope.recommenders.base import Attacked, Grid, Model, Recommender
 from shillscope.recommenders.ranking import target_ranks
 
 _BLOCK_CELLS = 1 << 18
@@ -32,23 +32,22 @@ class Batch(NamedTuple):
     targets: Indices
     model: Callable[[int], Model]
     """By the target's place."""
-    predict: Callable[[Indices], Floats | None]
-    """All the targets' predictions for some users at once, where there is such a way."""
+    together: Attacked | None = None
+    """All of them at once, where the model has such a way."""
     name: object = None
     """Name a model that serves many batches, and its rivals are scored only once."""
+    is_one: bool = False
+    """Whether all the targets have the same model."""
 
     @classmethod
     def of(cls, model: Model, targets: Sequence[int], name: object = None) -> "Batch":
-        items = as_indices(targets)
-
-        def predict(users: Indices) -> Floats:
-            return checked_grid(model, users, items).predictions.T
-
-        return cls(items, lambda _: model, predict, name)
+        return cls(as_indices(targets), lambda _: model, name=name, is_one=True)
 
     def predictions(self, users: Indices) -> Floats:
-        if (found := self.predict(users)) is not None:
-            return found
+        if self.together:
+            return self.together.predictions(users)
+        if self.is_one:
+            return checked_grid(self.model(0), users, self.targets).predictions.T
         items = enumerate(self.targets[:, None])
         return np.array([checked_grid(self.model(n), users, i).predictions[:, 0] for n, i in items])
 
@@ -77,28 +76,30 @@ def standings(
         if len(panel.users) and scale and predictions is None:
             predictions = batch.predictions(panel.users)
         if len(panel.users) and scenario.plan.top_n:
-            places = range(len(batch.targets))
-            ranks = np.array([_ranks(scenario, batch, place, panel.users) for place in places])
+            ranks = _ranks(scenario, batch, panel.users)
         found.append(Standings(predictions, ranks, like_shares))
     return found
 
 
-def _ranks(scenario: Scenario, batch: Batch, place: int, users: Indices) -> Floats:
-    rivals, model, target = scenario.sample.rivals, batch.model(place), int(batch.targets[place])
+def _ranks(scenario: Scenario, batch: Batch, users: Indices) -> Floats:
+    rivals, rated = scenario.sample.rivals, scenario.sample.rated_rivals
     height = max(1, _BLOCK_CELLS // len(rivals.items))
-    own = None
-    if len(rivals.items) < scenario.ratings.n_items:
-        own = checked_grid(model, users, as_indices([target])).scores[:, 0]
-    ranks = np.empty(len(users))
-    for first in range(0, len(users), height):
-        part = slice(first, first + height)
-        rated = scenario.sample.rated_rivals(users[part])
-        score = partial(rival_scores, scenario, model, users[part])
-        key = batch.name, users[part].tobytes()
+    parts = [users[first : first + height] for first in range(0, len(users), height)]
+    if batch.together:
+        return np.hstack([batch.together.ranks(part, *rivals, rated(part)) for part in parts])
+
+    def rank(place: int, part: Indices) -> Floats:
+        model, target = batch.model(place), int(batch.targets[place])
+        score, key = partial(rival_scores, scenario, model, part), (batch.name, part.tobytes())
         scores = scenario.models.rival_scores.get(key, score) if batch.name else score()
-        theirs = scores[:, target] if own is None else own[part]
-        ranks[part] = target_ranks(target, theirs, rivals.items, scores, rivals.weights, rated)
-    return ranks
+        if len(rivals.items) < scenario.ratings.n_items:
+            own = checked_grid(model, part, as_indices([target])).scores[:, 0]
+        else:
+            own = scores[:, target]
+        return target_ranks(target, own, rivals.items, scores, rivals.weights, rated(part))
+
+    places = range(len(batch.targets))
+    return np.hstack([[rank(place, part) for place in places] for part in parts])
 
 
 def rival_scores(scenario: Scenario, model: Model, users: Indices) -> Floats:

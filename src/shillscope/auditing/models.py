@@ -11,12 +11,12 @@ from shillscope.auditing.guard import attempt
 from shillscope.auditing.plan import Plan
 from shillscope.auditing.sample import Sample
 from shillscope.auditing.view import DataView
-from shillscope.core.arrays import Bools, Floats, Indices
+from shillscope.core.arrays import Bools, Indices
 from shillscope.core.errors import InputError
 from shillscope.core.memo import Memo
 from shillscope.data.events import Profiles
 from shillscope.data.ratings import Ratings
-from shillscope.recommenders.base import Model, Recommender
+from shillscope.recommenders.base import Attacked, Model, Recommender
 
 T = TypeVar("T")
 
@@ -88,20 +88,15 @@ class ModelCache:
             return self.attacked(self.get(recommender, fakes.dropped), fakes.survivors, refit)
         return self.attacked(self.get(recommender), fakes, refit)
 
-    def predict_each(
-        self,
-        recommender: Recommender,
-        attacks: Sequence[Profiles | Screening],
-        targets: Indices,
-        users: Indices,
-    ) -> Floats | None:
-        """The model's own `predict_each`, if the attacks only add accounts."""
-        view, added = self._view, []
-        for sent in attacks:
-            if isinstance(sent, Screening) or sent.users is not None or not len(sent):
-                return None
-            added.append(view.masking.read_profiles(sent, view.truth))
-        return self.get(recommender).predict_each(added, targets, users)
+    def under_each(
+        self, recommender: Recommender, attacks: Sequence[Profiles | Screening], targets: Indices
+    ) -> Attacked | None:
+        """The model's own `under_each`, if the attacks only add accounts."""
+        added = [a for a in attacks if isinstance(a, Profiles) and a.users is None and len(a)]
+        if len(added) < len(attacks):
+            return None
+        read = (self._view.masking.read_profiles(sent, self._view.truth) for sent in added)
+        return self.get(recommender).under_each(read, targets)
 
     def is_approximate(self, recommender: Recommender) -> bool:
         return not self._plan.exact and len(self._view.truth) > recommender.refit_limit

@@ -90,13 +90,10 @@ def _measure(
 ) -> list[list[Metrics]]:
     """For each panel and target. A `Screening` is an attack as it came through the defence."""
     models, items = scenario.models, as_indices(targets)
-    attacked = Batch(
-        items,
-        cache(lambda place: models.after(recommender, attacks[place])),
-        partial(models.predict_each, recommender, attacks, items),
-    )
+    each = cache(lambda place: models.after(recommender, attacks[place]))
     with exclusive(recommender):
         before = _before(scenario, recommender, isinstance(attacks[0], Screening), panels, targets)
+        attacked = Batch(items, each, models.under_each(recommender, attacks, items))
         after = standings(scenario, recommender, attacked, panels)
     asked = [_asked(scenario, attacks, targets, panel) for panel in panels]
     return [

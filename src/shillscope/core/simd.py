@@ -1,4 +1,4 @@
-"""Vectors of 64 bytes, for use inside kernels: 8 doubles or 16 singles.
+"""Vectors of 64 bytes, for use inside kernels: 8 doubles, 8 long integers or 16 singles.
 
 Numba vectorises a loop, but keeps its sums in memory. These stay in registers, and LLVM splits
 them on a processor with narrower ones. A place in a table is not checked, as anywhere in a kernel.
@@ -42,9 +42,10 @@ def _aligned(spare: Array, rows: int, width: int) -> Array:
 
 
 class Vector(types.Type):  # type: ignore[misc]
-    def __init__(self, dtype: Any) -> None:
-        self.dtype, self.lanes = dtype, 8 * BYTES // dtype.bitwidth
-        super().__init__(f"Vector({dtype})")
+    def __init__(self, dtype: Any, size: int = BYTES) -> None:
+        dtype = types.unliteral(dtype)
+        self.dtype, self.lanes = dtype, 8 * size // dtype.bitwidth
+        super().__init__(f"Vector({dtype}, {size})")
 
 
 @register_model(Vector)
@@ -54,12 +55,12 @@ class _Register(models.PrimitiveModel):  # type: ignore[misc]
         super().__init__(manager, kind, ir.VectorType(lane, kind.lanes))
 
 
-def _address(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+def _address(context: Any, builder: Any, kinds: Any, values: Any, kind: Vector) -> Any:
     """Of the vector at a table, row and column."""
     array = context.make_array(kinds[0])(context, builder, values[0])
     place = [context.cast(builder, values[n], kinds[n], types.intp) for n in (1, 2)]
     cell = cgutils.get_item_pointer(context, builder, kinds[0], array, place)
-    return builder.bitcast(cell, context.get_value_type(Vector(kinds[0].dtype)).as_pointer())
+    return builder.bitcast(cell, context.get_value_type(kind).as_pointer())
 
 
 def _spread(context: Any, builder: Any, value: Any, given: Any, kind: Vector) -> Any:
@@ -71,19 +72,33 @@ def _spread(context: Any, builder: Any, value: Any, given: Any, kind: Vector) ->
     return builder.shuffle_vector(first, blank, ir.VectorType(_INT, kind.lanes)(None))
 
 
-def _load(_: Any, cells: Any, row: Any, column: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, signature.args, values), align=1)
+def _loader(size: int) -> Any:
+    def typed(_: Any, cells: Any, row: Any, column: Any) -> Any:
+        kind = Vector(cells.dtype, size)
 
-    return Vector(cells.dtype)(cells, row, column), emit
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return builder.load(_address(context, builder, signature.args, values, kind), align=1)
+
+        return kind(cells, row, column), emit
+
+    return intrinsic(typed)
 
 
-def _store(_: Any, cells: Any, row: Any, column: Any, value: Any) -> Any:
+def _store(_: Any, cells: Any, row: Any, column: Any, kind: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        vector = _spread(context, builder, values[3], value, Vector(cells.dtype))
-        builder.store(vector, _address(context, builder, signature.args, values), align=1)
+        builder.store(values[3], _address(context, builder, signature.args, values, kind), align=1)
 
-    return types.none(cells, row, column, value), emit
+    return (types.none(cells, row, column, kind), emit) if kind.dtype == cells.dtype else None
+
+
+def _high_half(_: Any, kind: Any) -> Any:
+    """The upper 32 bits of long integers, as doubles."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        upper = builder.ashr(values[0], values[0].type([32] * kind.lanes))
+        return builder.sitofp(upper, context.get_value_type(signature.return_type))
+
+    return Vector(types.float64)(kind), emit
 
 
 def _splat(_: Any, number: Any) -> Any:
@@ -117,12 +132,13 @@ def _transpose(_: Any, source: Any, row: Any, column: Any, target: Any) -> Any:
     """Copy the square of vectors at a row and column to its mirrored place in another table."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        lanes, kinds = Vector(source.dtype).lanes, signature.args
+        kind, kinds = Vector(source.dtype), signature.args
+        lanes = kind.lanes
         top, left = (context.cast(builder, values[n], kinds[n], types.intp) for n in (1, 2))
 
         def at(table: int, line: Any, below: int, start: Any) -> Any:
             place = values[table], builder.add(line, line.type(below)), start
-            return _address(context, builder, (kinds[table], types.intp, types.intp), place)
+            return _address(context, builder, (kinds[table], types.intp, types.intp), place, kind)
 
         square, half = (
             [builder.load(at(0, top, n, left), align=1) for n in range(lanes)],
@@ -166,8 +182,19 @@ def _lane_by_lane(step: Any) -> Any:
     return intrinsic(typed)
 
 
-def _define(name: str, instruction: str) -> None:
-    step = _lane_by_lane(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=_FUSED))
+def _is_whole(vector: Any) -> bool:
+    return isinstance(vector.type.element, ir.IntType)
+
+
+def _define(name: str) -> None:
+    instruction = name.removeprefix("true")
+
+    def emit(builder: Any, a: Any, b: Any) -> Any:
+        if _is_whole(a):
+            return getattr(builder, instruction)(a, b)
+        return getattr(builder, f"f{instruction}")(a, b, flags=_FUSED)
+
+    step = _lane_by_lane(emit)
 
     def choose(left, right):  # type: ignore[no-untyped-def]  # Numba compares the two signatures.
         if isinstance(left, Vector) or isinstance(right, Vector):
@@ -178,15 +205,25 @@ def _define(name: str, instruction: str) -> None:
         overload(getattr(operator, spelling))(choose)
 
 
-for _pair in (("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), ("truediv", "fdiv")):
-    _define(*_pair)
+def _keeping(test: str, or_zero: bool = False) -> Any:
+    """The first where the test holds, and else the second or 0."""
 
-load: Any = intrinsic(_load)
+    def emit(builder: Any, a: Any, b: Any) -> Any:
+        holds = (builder.icmp_signed if _is_whole(a) else builder.fcmp_ordered)(test, a, b)
+        return builder.select(holds, a, a.type(None) if or_zero else b)
+
+    return _lane_by_lane(emit)
+
+
+for _name in ("add", "sub", "mul", "truediv"):
+    _define(_name)
+
+load, load_half = _loader(BYTES), _loader(BYTES // 2)
 store: Any = intrinsic(_store)
 splat: Any = intrinsic(_splat)
 total: Any = intrinsic(_total)
 sqrt: Any = intrinsic(_sqrt)
+high_half: Any = intrinsic(_high_half)
 rotated: Any = intrinsic(_rotated)
 transpose: Any = intrinsic(_transpose)
-minimum: Any = _lane_by_lane(lambda build, a, b: build.select(build.fcmp_ordered("<", a, b), a, b))
-maximum: Any = _lane_by_lane(lambda build, a, b: build.select(build.fcmp_ordered(">", a, b), a, b))
+minimum, maximum, at_most = _keeping("<"), _keeping(">"), _keeping("<=", or_zero=True)

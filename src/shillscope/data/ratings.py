@@ -1,6 +1,7 @@
 """`Ratings`: events with their ids and scale, seen as an immutable sparse matrix."""
 
 import hashlib
+import weakref
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -73,9 +74,17 @@ class Ratings:
             f"on {self.n_items:,} items, {self.scale})"
         )
 
+    @property
+    def _extended(self) -> "Ratings | None":
+        """The ratings that these only add accounts to, whose work every refit can build on."""
+        return self.memo.get("extends", lambda: lambda: None)()
+
     @cached_property
     def columns(self) -> Rows:
         """One row for each item."""
+        if base := self._extended:
+            added = self.rows.take(np.arange(base.n_users, self.n_users)).transpose(self.n_items)
+            return base.columns.beside(added, base.n_users)
         return self.rows.transpose(self.n_items)
 
     @cached_property
@@ -96,7 +105,9 @@ class Ratings:
 
     @cached_property
     def item_counts(self) -> Longs:
-        return np.bincount(self.rows.indices, minlength=self.n_items)
+        base = self._extended
+        added = np.bincount(self.rows.indices[len(base) if base else 0 :], minlength=self.n_items)
+        return base.item_counts + added if base else added
 
     @cached_property
     def item_means(self) -> Floats:
@@ -235,7 +246,10 @@ class Ratings:
         events = self.events.stack(profiles)
         if not is_new.all():
             events = events.merged(np.append(np.arange(self.n_users), places))
-        return Ratings(users, self.items, events, self.scale)
+        joined = Ratings(users, self.items, events, self.scale)
+        if is_new.all():
+            joined.memo.get("extends", lambda: weakref.ref(self))
+        return joined
 
     def unused_ids(self, count: int) -> pl.Series:
         def prefixed(numbers: int) -> pl.Series:

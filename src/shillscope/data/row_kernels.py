@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shillscope.core.arrays import Array, Floats, Indices, Longs, kernel
+from shillscope.core.arrays import Array, Bools, Floats, Indices, Longs, kernel
 from shillscope.core.seeds import scramble
 
 _scramble = kernel(scramble)
@@ -34,3 +34,43 @@ def digest_rows(indptr: Longs, indices: Indices, bits: Array, digests: Array) ->
     for row in range(len(digests)):
         for entry in range(indptr[row], indptr[row + 1]):
             digests[row] += _scramble(_scramble(np.uint64(indices[entry])) ^ bits[entry])
+
+
+@kernel
+def keep_entries(
+    indptr: Longs,
+    indices: Indices,
+    values: Floats,
+    kept: Bools,
+    kept_indptr: Longs,
+    kept_indices: Indices,
+    kept_values: Floats,
+) -> None:
+    place = np.uint64(0)
+    for row in range(len(indptr) - 1):
+        for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+            kept_indices[place], kept_values[place] = indices[entry], values[entry]
+            place += np.uint64(kept[entry])
+        kept_indptr[row + 1] = place
+
+
+@kernel
+def join_rows(
+    indptr: Longs,
+    indices: Indices,
+    values: Floats,
+    more_indptr: Longs,
+    more_indices: Indices,
+    more_values: Floats,
+    width: int,
+    all_indices: Indices,
+    all_values: Floats,
+) -> None:
+    for row in range(len(indptr) - 1):
+        shift = np.uint64(more_indptr[row])
+        for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+            all_indices[entry + shift], all_values[entry + shift] = indices[entry], values[entry]
+        shift = np.uint64(indptr[row + 1])
+        for entry in range(np.uint64(more_indptr[row]), np.uint64(more_indptr[row + 1])):
+            all_indices[entry + shift] = more_indices[entry] + width
+            all_values[entry + shift] = more_values[entry]

@@ -114,8 +114,21 @@ class Rows(NamedTuple):
 
     def keep(self, kept: Array) -> "Rows":
         """The entries where `kept` is true. Every row stays, if only empty."""
-        indptr = np.concatenate(([0], np.cumsum(self.sums(kept))))
-        return Rows.of(indptr, self.indices.compress(kept), self.values.compress(kept))
+        size = np.count_nonzero(kept)
+        parts = (
+            np.zeros(self.n_rows + 1, np.int64),
+            np.empty(size + 1, np.int32),
+            np.empty(size + 1),
+        )
+        _kernels().keep_entries(*self, frozen(kept, bool), *parts)
+        return Rows.of(parts[0], parts[1][:size], parts[2][:size])
+
+    def beside(self, right: "Rows", width: int) -> "Rows":
+        """Each row, then that of `right`, whose columns follow these `width`."""
+        size = len(self.values) + len(right.values)
+        parts = np.empty(size, np.int32), np.empty(size)
+        _kernels().join_rows(*self, *right, width, *parts)
+        return Rows.of(self.indptr + right.indptr, *parts)
 
     def stack(self, below: "Rows") -> "Rows":
         return Rows.stacked((self, below))

@@ -1,13 +1,13 @@
 """What every recommender and fitted model offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 import polars as pl
 
-from shillscope.core.arrays import Floats, Indices, as_indices
+from shillscope.core.arrays import Bools, Floats, Indices, as_indices
 from shillscope.core.errors import InputError
 from shillscope.core.settings import Component
 from shillscope.core.threads import cores, parallel_map
@@ -33,6 +33,15 @@ class Grid(NamedTuple):
     """What top-N lists are ordered by."""
     covered: Any = True
     """False where the prediction is a fallback."""
+
+
+class Attacked(Protocol):
+    """A model under several attacks, each alone on its own target. It gives targets × users."""
+
+    def predictions(self, users: Indices) -> Floats: ...
+
+    def ranks(self, users: Indices, rivals: Indices, weights: Floats, rated: Bools) -> Floats:
+        """As `target_ranks`."""
 
 
 class Recommender(Component):
@@ -120,13 +129,8 @@ class Model(ABC):
         """Close to `inject` and much cheaper, for models that set `refit_limit`."""
         return self._inject(profiles)
 
-    def predict_each(
-        self, attacks: Sequence[Profiles], targets: Indices, users: Indices
-    ) -> Floats | None:
-        """Targets × users: each target's predictions once its own attack alone has joined.
-
-        None, unless the model has a faster way than to `inject` one attack after another.
-        """
+    def under_each(self, attacks: Iterable[Profiles], targets: Indices) -> Attacked | None:
+        """None, unless there is a faster way than to `inject` one attack after another."""
         return None
 
     @property

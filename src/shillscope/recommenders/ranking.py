@@ -94,12 +94,12 @@ def target_ranks(
     """The target's place in each user's list. Each rival stands for `weights` items."""
     ranks = np.ones(len(own))
     own, scores = (np.require(part, np.float64, ["C", "W"]) for part in (own, scores))
-    _count_ahead(target, own, rivals, scores, weights, rated, ranks)
+    count_ahead(target, own, rivals, scores, weights, rated, ranks)
     return ranks
 
 
 @vector_kernel
-def _count_ahead(
+def count_ahead(
     target: int,
     own: Floats,
     rivals: Indices,

@@ -16,10 +16,10 @@ _DOUBT = 0.1
 _LEAST_DOUBT = 5.0
 
 
-def doubt(item_counts: Longs) -> float:
-    return max(
-        _LEAST_DOUBT, float(_DOUBT * (item_counts @ item_counts) / max(item_counts.sum(), 1))
-    )
+def doubt(item_counts: Longs) -> Floats:
+    """For each line of counts."""
+    squares = np.einsum("...i,...i", item_counts, item_counts)
+    return np.maximum(_LEAST_DOUBT, _DOUBT * squares / np.maximum(item_counts.sum(axis=-1), 1))
 
 
 class NeighbourhoodRecommender(Recommender):
@@ -34,30 +34,30 @@ class NeighbourhoodRecommender(Recommender):
 class NeighbourhoodModel(IncrementalModel):
     recommender: NeighbourhoodRecommender
 
-    def answer(self, baseline: Floats, votes: Votes, items: Indices) -> Grid:
+    def trust(self, item_counts: Longs) -> Floats:
+        """For each line of counts, the share of a prediction that each item's score keeps."""
+        if self.recommender.ranking == "prediction":
+            return np.ones(item_counts.shape)
+        return item_counts / (item_counts + doubt(item_counts)[..., None])
+
+    def answer(
+        self, baseline: Floats, votes: Votes, items: Indices, trust: Floats | None = None
+    ) -> Grid:
         """The baseline, a column for users or a row for items, plus the neighbours' offset."""
-        scale, trust = self.base.scale, np.ones(len(items))
-        if self.recommender.ranking == "evidence":
-            counts = self.item_counts[items]
-            trust = counts / (counts + self.memo.get("doubt", lambda: doubt(self.item_counts)))
-        predictions, scores = np.empty(votes.total.shape), np.empty(votes.total.shape)
+        if trust is None:
+            trust = self.memo.get("trust", lambda: self.trust(self.item_counts))[items]
+        scale, shape = self.base.scale, (len(votes.total), len(items))
+        predictions, scores = np.empty(shape), np.empty(shape)
         lines = np.zeros(len(scores)), np.zeros(len(items))
         lines[baseline.ndim == 1][:] = baseline.ravel()
-        _answer(
-            votes.total,
-            votes.weight,
-            *lines,
-            trust,
-            float(scale.low),
-            float(scale.high),
-            predictions,
-            scores,
+        fill_answers(
+            *votes, *lines, trust, float(scale.low), float(scale.high), predictions, scores
         )
-        return Grid(predictions, scores, votes.voters > 0)
+        return Grid(predictions, scores, votes.weight[:, : len(items)] > 0)
 
 
 @kernel
-def _answer(
+def fill_answers(
     totals: Floats,
     weights: Floats,
     by_user: Floats,

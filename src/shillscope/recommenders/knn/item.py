@@ -1,24 +1,25 @@
 """Item-based collaborative filtering with adjusted cosine similarity."""
 
-import math
-from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 import numpy as np
 from pydantic import PositiveInt
 
-from shillscope.core.arrays import Floats, Indices, Longs, as_indices, frozen, kernel
+from shillscope.core.arrays import Floats, Indices, as_indices
 from shillscope.core.errors import InputError
 from shillscope.core.memo import Memo
+from shillscope.core.simd import DOUBLES
 from shillscope.core.threads import cores
 from shillscope.data.ratings import Ratings
 from shillscope.data.rows import Rows
 from shillscope.recommenders.base import TILE_CELLS, Grid, Model
 from shillscope.recommenders.knn.base import NeighbourhoodModel, NeighbourhoodRecommender
-from shillscope.recommenders.knn.neighbours import NO_PEERS, TIE_MASK, Holdings, Votes, key_of
+from shillscope.recommenders.knn.cosine import UNKNOWN, Pairs, Raters, centred_peers
+from shillscope.recommenders.knn.nearest import vote_nearest
+from shillscope.recommenders.knn.neighbours import TIE_MASK, Votes
 
 _CHUNK_CELLS = 1 << 16
-"""Similarities are made, sorted and used in pieces that stay in the processor's cache."""
+"""Similarities are made and used in pieces that stay in the processor's cache."""
 _FEW_USERS, _FEW_ITEMS, _MOST_KEPT_SUMS = 64, 128, 1 << 24
 _EVERY_PAIR_UP_TO = 2500
 """Items. One table of 250 MB at most then serves every audience and injection."""
@@ -53,26 +54,8 @@ class _Audience(NamedTuple):
 
     means: Floats
     peers: Indices
-    held: Holdings
-    """For each item, the users' offsets from their means."""
     ratings: Rows
-    """For each item, the users' ratings, in the order of `held`."""
-
-
-class _Pairs(NamedTuple):
-    """Sums and keys over the base users, which every injection adds to."""
-
-    sums: Floats
-    keys: Longs
-    lines: Indices
-    """Where each item that is asked about lies in those tables."""
-    columns: Indices
-    """Where each peer does."""
-
-
-_UNKNOWN = _Pairs(np.zeros((0, 0, 4)), np.zeros((0, 0), np.int64), as_indices([]), as_indices([]))
-_Raters = tuple[Rows, Rows, Floats]
-"""By user, by item, and the users' means."""
+    """Columns are places among the peers."""
 
 
 class ItemKNNModel(NeighbourhoodModel):
@@ -97,41 +80,37 @@ class ItemKNNModel(NeighbourhoodModel):
         audience = self._audiences.get(self.cache_key(users), lambda: self._audience(users))
         peers = audience.peers
         known = self._known(users, items, peers)
-        raters = self.newcomers, self.newcomers_by_item, self.newcomers.means()
-        if known is _UNKNOWN:
-            raters = self._base_raters(items, peers)
+        raters = self._raters(items, peers, are_new=known is not UNKNOWN)
         baseline, held = self._offsets(audience, items)
-        votes = Votes.none(len(items), len(users))
-        height = max(1, _CHUNK_CELLS // max(len(peers), 1))
-        add = self._adder(raters, peers)
+        votes = Votes.none(len(users), len(items))
+        height = DOUBLES * max(1, _CHUNK_CELLS // DOUBLES // max(len(peers), 1))
         for first in range(0, len(items), height):
             part = slice(first, first + height)
-            keys = add(items[part], known._replace(lines=known.lines[part]), _UNKNOWN.sums)
-            keys.sort(axis=1)
-            held.vote(first, keys, NO_PEERS, self.recommender.k, votes)
-        by_user = Votes(votes.total.T, votes.weight.T, votes.voters.T)
-        return self.answer(baseline, by_user, items)
+            keys = raters.keys(items[part], known._replace(lines=known.lines[part]))
+            vote_nearest(keys, held, self.recommender.k, votes, first)
+        return self.answer(baseline, votes, items)
 
-    def _offsets(self, audience: _Audience, items: Indices) -> tuple[Floats, Holdings]:
+    def _offsets(self, audience: _Audience, items: Indices) -> tuple[Floats, Rows]:
+        means, peers, ratings = audience
         if self.recommender.baseline == "user":
-            return audience.means[:, None], audience.held
+            return means[:, None], ratings.with_values(
+                ratings.values - means.repeat(ratings.lengths())
+            )
         counts, sums = self.item_counts, self.item_sums
         means = (sums + _DAMPING * sums.sum() / counts.sum()) / (counts + _DAMPING)
-        return means[items], audience.held._replace(
-            values=frozen(audience.ratings.values - means[audience.ratings.owners()], float)
-        )
+        return means[items], ratings.with_values(ratings.values - means[peers][ratings.indices])
 
     def _audience(self, users: Indices) -> _Audience:
-        queries, size = self.profiles_of(users), self.base.n_items
-        means, by_item = queries.means(self.base.mean), queries.transpose(size)
-        held = Holdings.of(by_item.with_values(by_item.values - means[by_item.indices]))
-        return _Audience(means, as_indices(np.flatnonzero(by_item.lengths())), held, by_item)
+        queries = self.profiles_of(users)
+        is_peer = np.bincount(queries.indices, minlength=self.base.n_items) > 0
+        placed = Rows.of(queries.indptr, (is_peer.cumsum() - 1)[queries.indices], queries.values)
+        return _Audience(queries.means(self.base.mean), as_indices(np.flatnonzero(is_peer)), placed)
 
-    def _known(self, users: Indices, items: Indices, peers: Indices) -> _Pairs:
+    def _known(self, users: Indices, items: Indices, peers: Indices) -> Pairs:
         # A few test users are asked about again and again, so their sums are worth keeping.
         few = len(users) <= _FEW_USERS and len(items) * len(peers) <= _MOST_KEPT_SUMS
         if self.injected is None and not few:
-            return _UNKNOWN
+            return UNKNOWN
         if self._is_small:
             every = np.arange(self.base.n_items, dtype=np.int32)
             whole = self._whole.get(None, lambda: self._before(every, every))
@@ -141,81 +120,16 @@ class ItemKNNModel(NeighbourhoodModel):
         key = self.cache_key(users), items.tobytes()
         return cache.get(key, lambda: self._before(items, peers))
 
-    def _before(self, items: Indices, peers: Indices) -> _Pairs:
-        sums = np.zeros((len(items), len(peers), 4))
-        keys = self._adder(self._base_raters(items, peers), peers)(items, _UNKNOWN, sums)
-        return _Pairs(sums, keys, *(np.arange(size, dtype=np.int32) for size in keys.shape))
+    def _before(self, items: Indices, peers: Indices) -> Pairs:
+        sums = np.zeros((len(items), 4 * len(peers)))
+        keys = self._raters(items, peers, are_new=False).keys(items, UNKNOWN, sums)
+        return Pairs(sums, keys, *(np.arange(len(axis), dtype=np.int32) for axis in (items, peers)))
 
-    def _base_raters(self, items: Indices, peers: Indices) -> _Raters:
-        base, rows = self.base, self.base.rows
-        # Each row is walked once for each of its items, so for many it pays to thin it first.
-        if len(peers) < base.n_items / 2 and base.item_counts[items].sum() > len(base) / 20:
-            rows = rows.keep(np.isin(rows.indices, peers, kind="table"))
-        return rows, base.columns, base.user_means
-
-    def _adder(self, raters: _Raters, peers: Indices) -> Callable[[Indices, _Pairs, Floats], Longs]:
-        """Gives some items' keys once these raters join what is known, and may record the sums."""
-        place_of = np.full(self.base.n_items, len(peers), np.int32)  # The rest share a spare one.
-        place_of[peers] = np.arange(len(peers))
-        scratch = np.zeros((len(peers) + 1, 4)), np.empty(len(peers) + 1, np.int32)
-        rule = (1e-9 * self.base.scale.span) ** 2, self.recommender.significance
-
-        def add(items: Indices, known: _Pairs, record: Floats) -> Longs:
-            keys = np.zeros((len(items), len(peers)), np.int64)
-            _add_raters(items, *raters, peers, place_of, *rule, known, record, keys, *scratch)
-            return keys
-
-        return add
-
-
-@kernel
-def _add_raters(
-    items: Indices,
-    rows: Rows,
-    columns: Rows,
-    means: Floats,
-    peers: Indices,
-    place_of: Indices,
-    flat: float,
-    significance: int,
-    known: _Pairs,
-    record: Floats,
-    keys: Longs,
-    added: Floats,
-    touched: Indices,
-) -> None:
-    """Renew the key of each (item, peer) pair that these raters share."""
-    indptr, indices, values = rows
-    sums, known_keys, lines, places = known
-    for row in range(len(items)):
-        met = 0
-        for own in range(columns.indptr[items[row]], columns.indptr[items[row] + 1]):
-            user = columns.indices[own]
-            mean = means[user]
-            x = columns.values[own] - mean
-            for entry in range(np.uint64(indptr[user]), np.uint64(indptr[user + 1])):
-                peer, y = np.uint32(place_of[np.uint32(indices[entry])]), values[entry] - mean
-                touched[met] = peer
-                met += (added[peer, 0] == 0) & (peer < keys.shape[1])
-                added[peer, 0] += 1
-                added[peer, 1] += x * x
-                added[peer, 2] += y * y
-                added[peer, 3] += x * y
-        if sums.size:
-            line = np.uint32(lines[row])
-            for column in range(np.uint64(len(places))):
-                keys[row, column] = known_keys[line, np.uint32(places[column])]
-            for place in range(met):  # On its own, so that cache misses overlap.
-                peer = np.uint32(touched[place])
-                for part in range(4):
-                    added[peer, part] += sums[line, np.uint32(places[peer]), part]
-        for place in range(met):
-            peer = np.uint32(touched[place])
-            for part in range(4 * (record.size > 0)):
-                record[row, peer, part] = added[peer, part]
-            n, xx, yy, xy = added[peer, 0], added[peer, 1], added[peer, 2], added[peer, 3]
-            for part in range(4):
-                added[peer, part] = 0
-            usable = (n >= 2) & (xx > flat) & (yy > flat)  # No branch: it would be a coin toss.
-            cosine = usable * xy / math.sqrt(xx * yy + 1e-300)
-            keys[row, peer] = key_of(cosine * min(n / significance, 1.0), n, peers[peer])
+    def _raters(self, items: Indices, peers: Indices, are_new: bool) -> Raters:
+        base, flat = self.base, (1e-9 * self.base.scale.span) ** 2
+        if are_new:
+            rows, columns, means = self.newcomers, self.newcomers_by_item, self.newcomers.means()
+        else:
+            rows, columns, means = base.rows, base.columns, base.user_means
+        offsets = centred_peers(rows, columns, means, items, peers)
+        return Raters(columns, means, offsets, peers, flat, self.recommender.significance)

@@ -1,7 +1,7 @@
-"""The k nearest neighbours that hold a rating, for user and item kNN.
+"""The k nearest neighbours that hold a rating.
 
-A *source* (a user, or an item for item kNN) has *peers* in order of similarity. Each peer holds
-values in some *slots* (items, or users for item kNN). A slot keeps the first k peers that reach it.
+A user has *peers* in order of similarity. Each peer holds values in some *slots*, one for each
+item. A slot seats the first k peers that reach it.
 
 One integer *key* orders peers: similarity, then overlap, then a tie-breaker. Sorting plain
 integers is several times faster than any comparison sort, and rounding the similarity into the
@@ -12,46 +12,53 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shillscope.core.arrays import Array, Floats, Indices, Longs, kernel
+from shillscope.core.arrays import Floats, Indices, Longs, kernel
 from shillscope.core.bits import popcount
+from shillscope.core.simd import doubles
 from shillscope.data.rows import Rows
 
 TIE_BITS = 22
 TIE_MASK = (1 << TIE_BITS) - 1
 _MOST_OVERLAP = (1 << 10) - 1
-_ONE = 1 << 30
-NO_PEERS = np.empty((0, 0), np.int32)
-"""Given in place of `peers` when each key's tie-breaker is the peer itself."""
+ONE = 1 << 30
+"""A similarity of 1, in the upper half of a key."""
 
 
 class Votes(NamedTuple):
-    """For each source and slot: the neighbours' weighted sum, total weight and number."""
+    """For each user and slot: the neighbours' weighted sum and total weight. It may be padded."""
 
     total: Floats
     weight: Floats
-    voters: Array
 
     @classmethod
-    def none(cls, sources: int, slots: int) -> "Votes":
-        shape = (sources, slots)
-        return cls(np.zeros(shape), np.zeros(shape), np.zeros(shape, np.int32))
+    def none(cls, users: int, slots: int) -> "Votes":
+        return cls(doubles(users, slots), doubles(users, slots))
 
 
 class Seats(NamedTuple):
     """The key and value of each neighbour, best first, so that newcomers can displace them.
 
-    The shape is sources × k × slots: newcomers mostly meet the last seats, which lie together.
+    The shape is users × k × slots: newcomers mostly meet the last seats, which lie together.
     """
 
     keys: Longs
     values: Floats
+    taken: Indices
+    """How many, for each user and slot."""
 
     @classmethod
-    def empty(cls, sources: int, slots: int, k: int) -> "Seats":
-        return cls(np.zeros((sources, k, slots), np.int64), np.zeros((sources, k, slots)))
+    def empty(cls, users: int, slots: int, k: int) -> "Seats":
+        """With a `k` of 0, neighbours are only counted."""
+        shape = (users, k, slots)
+        return cls(np.zeros(shape, np.int64), np.zeros(shape), np.zeros((users, slots), np.int32))
 
 
-NO_SEATS = Seats.empty(0, 0, 0)
+class Ranked(NamedTuple):
+    """The peers of users `first` onward, most similar first."""
+
+    first: int
+    keys: Longs
+    peers: Indices
 
 
 class Holdings(NamedTuple):
@@ -74,24 +81,17 @@ class Holdings(NamedTuple):
         _pack(held, *packed)
         return cls(*packed, held.indptr, held.values)
 
-    def vote(
-        self, first: int, keys: Longs, peers: Indices, k: int, votes: Votes, seats: Seats = NO_SEATS
-    ) -> None:
-        """Fill the votes of sources `first` onward from their sorted `keys`."""
-        vacant = np.empty(votes.voters.shape[1] // 64 + 1, np.int64)
-        _seat(first, keys, peers, self, k, votes, seats, vacant)
-
 
 @kernel
 def key_of(similarity: float, overlap: float, tie: int) -> int:
     """Negative, so that an ascending sort puts the best first. 0 means "no neighbour"."""
-    level = int(similarity * _ONE + 0.5)
+    level = int(similarity * ONE + 0.5)
     return -(level << 32 | min(int(overlap), _MOST_OVERLAP) << TIE_BITS | tie) * (level > 0)
 
 
 @kernel
 def similarity_of(key: int) -> float:
-    return (-key >> 32) / _ONE
+    return (-key >> 32) / ONE
 
 
 @kernel
@@ -108,19 +108,12 @@ def _pack(held: Rows, indptr: Longs, words: Indices, masks: Longs) -> None:
 
 
 @kernel
-def _seat(
-    first: int,
-    keys: Longs,
-    peers: Indices,
-    held: Holdings,
-    k: int,
-    votes: Votes,
-    seats: Seats,
-    vacant: Longs,
-) -> None:
+def seat(ranked: Ranked, held: Holdings, k: int, votes: Votes, seats: Seats) -> None:
+    first, keys, peers = ranked
     indptr, words, masks, starts, values = held
-    totals, weights, counts = votes
-    seat_keys, seat_values = seats
+    totals, weights = votes
+    seat_keys, seat_values, counts = seats
+    vacant = np.empty(counts.shape[1] // 64 + 1, np.int64)
     for row in range(len(keys)):
         source, unfilled = np.uint64(first + row), counts.shape[1]
         for block in range(len(vacant)):
@@ -129,7 +122,7 @@ def _seat(
             key = keys[row, place]
             if key == 0 or unfilled == 0:
                 break
-            peer = np.uint32(peers[row, place] if peers.size else -key & TIE_MASK)
+            peer = np.uint32(peers[row, place])
             similarity, start = similarity_of(key), starts[peer]
             for part in range(np.uint64(indptr[peer]), np.uint64(indptr[peer + 1])):
                 word, mask = np.uint32(words[part]), masks[part]
@@ -153,43 +146,62 @@ def _seat(
 
 
 @kernel
-def displace(
-    first: int,
+def displace(ranked: Ranked, held: Rows, before: Votes, seats: Seats, votes: Votes) -> None:
+    """Fill `votes` as if new peers took the free `seats`, or those of weaker neighbours."""
+    opening = last_seats(held, seats)
+    last = opening.copy()
+    for row in range(len(ranked.keys)):
+        user = ranked.first + row
+        challengers = ranked.keys[row], ranked.peers[row]
+        challenge(user, *challengers, held, before, seats, opening, last, votes, user)
+
+
+@kernel
+def last_seats(held: Rows, seats: Seats) -> Indices:
+    """For each slot, the first seat to be challenged, or -1 if no new peer holds that slot."""
+    last = np.full(seats.keys.shape[2], -1, np.int32)
+    for slot in held.indices:
+        last[np.uint32(slot)] = seats.keys.shape[1] - 1
+    return last
+
+
+@kernel
+def challenge(
+    user: int,
     keys: Longs,
     peers: Indices,
     held: Rows,
     before: Votes,
     seats: Seats,
-    votes: Votes,
+    opening: Indices,
     last: Indices,
+    votes: Votes,
+    row: int,
 ) -> None:
-    """Fill `votes` as if new peers took the free `seats`, or those of weaker neighbours."""
+    """One user's part of `displace`, into a `row` of `votes`."""
     indptr, slots, values = held
-    seat_keys, seat_values = seats
-    totals, weights, counts = votes
-    for row in range(len(keys)):
-        source = np.uint64(first + row)
-        for column in range(np.uint64(len(last))):  # Row by row, so that each is in the cache.
-            totals[source, column] = before.total[source, column]
-            weights[source, column] = before.weight[source, column]
-            counts[source, column] = before.voters[source, column]
-            last[column] = seat_keys.shape[1] - 1
-        for place in range(keys.shape[1]):
-            key, peer = keys[row, place], peers[row, place]
-            if key == 0:
-                break
-            similarity = similarity_of(key)
-            for entry in range(np.uint64(indptr[peer]), np.uint64(indptr[peer + 1])):
-                slot = np.uint32(slots[entry])
-                seat = np.uint32(max(last[slot], 0))
-                # Most slots have a free seat, and reading one in the cache spares them a miss.
-                is_full = counts[source, slot] == seat_keys.shape[1]
-                read = np.uint32(slot * is_full)
-                seated = seat_keys[source, seat, read] * is_full
-                wins = (last[slot] >= 0) & (key < seated)  # No branch: it would be a coin toss.
-                lost = similarity_of(seated)
-                leaving = lost * seat_values[source, seat, read]
-                totals[source, slot] += wins * (similarity * values[entry] - leaving)
-                weights[source, slot] += wins * (similarity - lost)
-                counts[source, slot] += wins & (seated == 0)
-                last[slot] -= wins
+    seat_keys, seat_values, taken = seats
+    totals, weights = votes
+    source, line = np.uint64(user), np.uint64(row)
+    for column in range(np.uint64(len(last))):
+        totals[line, column] = before.total[source, column]
+        weights[line, column] = before.weight[source, column]
+        last[column] = opening[column]
+    for place in range(len(keys)):
+        key, peer = keys[place], peers[place]
+        if key == 0 or (place % 64 == 63 and last.max() < 0):
+            break
+        similarity = similarity_of(key)
+        for entry in range(np.uint64(indptr[peer]), np.uint64(indptr[peer + 1])):
+            slot = np.uint32(slots[entry])
+            place_of = last[slot]
+            # Most seats are free, and reading one in the cache spares them a miss.
+            is_taken = np.uint32(place_of) < np.uint32(taken[source, slot])
+            seat, read = np.uint32(place_of * is_taken), np.uint32(slot * is_taken)
+            seated = seat_keys[source, seat, read] * is_taken
+            wins = (place_of >= 0) & (key < seated)  # No branch: it would be a coin toss.
+            lost = similarity_of(seated)
+            leaving = lost * seat_values[source, seat, read]
+            totals[line, slot] += wins * (similarity * values[entry] - leaving)
+            weights[line, slot] += wins * (similarity - lost)
+            last[slot] = place_of * wins - 1  # Once a peer loses, all the later ones would.

@@ -1,6 +1,6 @@
 """User-based collaborative filtering with Pearson correlation."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 from pydantic import Field, PositiveInt
@@ -10,10 +10,11 @@ from shillscope.core.memo import Memo
 from shillscope.data.events import Profiles
 from shillscope.data.ratings import Ratings
 from shillscope.data.rows import Rows
-from shillscope.recommenders.base import Grid, Model
+from shillscope.recommenders.base import Attacked, Grid, Model
 from shillscope.recommenders.knn.base import NeighbourhoodModel, NeighbourhoodRecommender
-from shillscope.recommenders.knn.neighbours import Seats, Votes, displace
-from shillscope.recommenders.knn.pearson import Peers, Ranked
+from shillscope.recommenders.knn.neighbours import Ranked, Seats, Votes, displace
+from shillscope.recommenders.knn.pearson import Peers
+from shillscope.recommenders.knn.user_batch import UserKNNBatch
 
 
 class UserKNN(NeighbourhoodRecommender):
@@ -51,42 +52,18 @@ class UserKNNModel(NeighbourhoodModel):
         return max(1, min(height // depth, (1 << 22) // self.base.n_users)), width
 
     def grid(self, users: Indices, items: Indices) -> Grid:
-        key = self.cache_key(users)
-        queries, means, known = self._look_up(users)
+        _, means, known = self.look_up(users)
         if self.injected is None:
-            return self.answer(means, self._peers.vote(known, items, self.recommender.k), items)
+            votes, _ = self._peers.vote(known, items, self.recommender.k, seated=False)
+            return self.answer(means, votes, items)
         peers = self.memo.get("peers", lambda: Peers.of(self.newcomers, self.base.n_items))
-        ranked = self.memo.get(key, lambda: self._rank(peers, queries))
-        return self._joined(users, items, ranked, peers.offsets(items))
+        ranked = self.memo.get(self.cache_key(users), lambda: self.ranked(peers, users))
+        return self.answer(means, self.joined(users, items, ranked, peers.offsets(items)), items)
 
-    def predict_each(
-        self, attacks: Sequence[Profiles], targets: Indices, users: Indices
-    ) -> Floats | None:
-        """All the accounts are ranked at once, and each votes only on its own attack's target."""
-        if self.injected is not None:
-            return None
-        queries = self._look_up(users)[0]
-        peers = Peers.of(Rows.stacked([attack.rows for attack in attacks]), self.base.n_items)
-        held, own = peers.offsets(targets), np.repeat(range(len(attacks)), [*map(len, attacks)])
-        held = held.keep(held.indices == own[held.owners()])
-        return self._joined(users, targets, self._rank(peers, queries), held).predictions.T
+    def under_each(self, attacks: Iterable[Profiles], targets: Indices) -> Attacked | None:
+        return UserKNNBatch(self, list(attacks), targets) if self.injected is None else None
 
-    def _joined(self, users: Indices, items: Indices, ranked: list[Ranked], held: Rows) -> Grid:
-        """Once newcomers, who hold these offsets, have taken the seats that they win."""
-        key, k = self.cache_key(users), self.recommender.k
-        _, means, known = self._look_up(users)
-
-        def seat_base_users() -> tuple[Votes, Seats]:
-            seats = Seats.empty(len(users), len(items), k)
-            return self._peers.vote(known, items, k, seats), seats
-
-        before, seats = self._seated.get((key, items.tobytes()), seat_base_users)
-        votes, last = Votes(*map(np.empty_like, before)), np.empty(len(items), np.int32)
-        for block in ranked:
-            displace(*block, held, before, seats, votes, last)
-        return self.answer(means, votes, items)
-
-    def _look_up(self, users: Indices) -> tuple[Rows, Floats, list[Ranked]]:
+    def look_up(self, users: Indices) -> tuple[Rows, Floats, list[Ranked]]:
         """The users' ratings, means and peers among the base users. No injection changes them."""
 
         def find() -> tuple[Rows, Floats, list[Ranked]]:
@@ -94,6 +71,24 @@ class UserKNNModel(NeighbourhoodModel):
             return queries, queries.means(self.base.mean)[:, None], self._rank(self._peers, queries)
 
         return self._known.get(self.cache_key(users), find)
+
+    def ranked(self, newcomers: Peers, users: Indices) -> list[Ranked]:
+        return self._rank(newcomers, self.look_up(users)[0])
+
+    def seated(self, users: Indices, items: Indices) -> tuple[Votes, Seats]:
+        """Before any newcomer."""
+        known, key = self.look_up(users)[2], (self.cache_key(users), items.tobytes())
+        return self._seated.get(
+            key, lambda: self._peers.vote(known, items, self.recommender.k, seated=True)
+        )
+
+    def joined(self, users: Indices, items: Indices, ranked: list[Ranked], held: Rows) -> Votes:
+        """Once newcomers, who hold these offsets, have taken the seats that they win."""
+        before, seats = self.seated(users, items)
+        votes = Votes(*map(np.empty_like, before))
+        for block in ranked:
+            displace(block, held, before, seats, votes)
+        return votes
 
     def _rank(self, peers: Peers, queries: Rows) -> list[Ranked]:
         return peers.rank(queries, self.recommender.floor, self.recommender.significance)

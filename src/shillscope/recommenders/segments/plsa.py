@@ -32,7 +32,7 @@ class PLSA(SegmentRecommender):
     def segment(self, rows: Rows, base: Ratings, earlier: Array | None) -> tuple[Bools, Array]:
         scale = base.scale
         shift = 0.0 if scale.low > 0 else (scale.step or scale.span / 4) - scale.low
-        weights = rows.with_values(rows.values + shift)
+        weights = rows.with_values(rows.values + shift) if shift else rows
         width = -(-self.factors // _LANES) * _LANES
         real = (np.arange(width) < self.factors).astype(np.float32)
         # Expected weights by user and by item. Normalised, they are P(u|z) P(z) and P(i|z).

@@ -33,9 +33,9 @@ class Segments:
         rated, offsets = doubles(self._size, len(items)), doubles(self._size, len(items))
         rated[:, : len(items)] = self._rated[items, : self._size].T
         offsets[:, : len(items)] = (self._values[items, : self._size] - self._means).T
-        found = [doubles(len(keys), len(items)) for _ in Votes._fields]
-        _vote(keys, rated, offsets, float(k), *found)
-        return Votes(*(part[:, : len(items)] for part in found))
+        votes = Votes.none(len(keys), len(items))
+        _vote(keys, rated, offsets, float(k), *votes)
+        return votes
 
 
 @kernel
@@ -66,7 +66,6 @@ def _vote(
     k: float,
     totals: Floats,
     weights: Floats,
-    voters: Floats,
 ) -> None:
     for user in range(len(keys)):
         for first in range(0, rated.shape[1], DOUBLES):
@@ -82,4 +81,3 @@ def _vote(
                 weight, count = weight + share, count + seated
             store(totals, user, first, total)
             store(weights, user, first, weight)
-            store(voters, user, first, count)
