@@ -3,8 +3,11 @@ import pytest
 from numba import njit
 
 from shillscope.core.simd import (
+    at_most,
     doubles,
+    high_half,
     load,
+    load_half,
     maximum,
     minimum,
     rotated,
@@ -47,3 +50,15 @@ def test_lanes_move_as_numpy_moves_them(table):
     work(cells, turned, lanes)
     assert np.array_equal(turned[:, lanes:], given[lanes:].T) and not turned[:, :lanes].any()
     assert np.array_equal(cells[0], np.roll(given[0], -1))
+
+
+def test_whole_numbers_and_half_vectors_compute_what_numpy_does():
+    @njit
+    def work(keys, cells):
+        store(cells, 0, 0, high_half(0 - at_most(load(keys, 0, 0), load(keys, 1, 0))))
+        store(cells, 1, 0, 2 * load_half(cells, 0, 4))
+
+    keys, cells = np.random.default_rng(0).integers(-(2**62), 0, (2, 8)), doubles(2, 8)
+    work(keys, cells)
+    assert np.array_equal(cells[0], -keys[0] * (keys[0] <= keys[1]) >> 32)
+    assert np.array_equal(cells[1], [*2 * cells[0, 4:], 0, 0, 0, 0])

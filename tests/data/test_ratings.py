@@ -27,6 +27,15 @@ def test_rows_equal_dense_operations_and_keep_zeros(seed):
     np.testing.assert_array_equal(rows.take(chosen).hashes(), rows.hashes()[chosen])
 
 
+@given(SEEDS)
+def test_new_accounts_join_the_columns_and_the_counts(seed):
+    table, base = random_table(seed, density=0.2), random_table(seed + 1, density=0.2)
+    ratings, whole = ratings_of(base), np.vstack((base, table))
+    joined = ratings.extend(profiles_of(table))
+    np.testing.assert_array_equal(table_of(joined.columns, len(whole)), whole.T)
+    np.testing.assert_array_equal(joined.item_counts, np.isfinite(whole).sum(axis=0))
+
+
 @pytest.mark.parametrize(
     "ids", [["007", "7", "10", "100"], ["a2", "a10", "b1", "b1x", "é"], ["2", "10", "9" * 19]]
 )

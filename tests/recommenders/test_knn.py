@@ -3,11 +3,13 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 from tables import profiles_of, random_table, ratings_of
 
 import shillscope as ss
 from shillscope.core.arrays import as_indices
 from shillscope.recommenders.knn.pearson import Peers
+from shillscope.recommenders.ranking import target_ranks
 
 _ = np.nan
 # Figure 1 of Williams et al.: Alice, seven genuine users and three attack profiles.
@@ -89,7 +91,7 @@ def plain_item_knn(table, user, item, knn):
             neighbours.append((-round(cosine, 9), -both.sum(), other))
     nearest = sorted(neighbours)[: knn.k]
     damped = (np.nansum(table, 0) + 5 * np.nanmean(table)) / ((~np.isnan(table)).sum(0) + 5)
-    means = damped if knn.baseline == "item" else np.full(9, np.nanmean(table[user]))
+    means = damped if knn.baseline == "item" else np.full(len(damped), np.nanmean(table[user]))
     if not nearest:
         return means[item]
     offsets = [table[user, n[2]] - means[n[2]] for n in nearest]
@@ -103,6 +105,37 @@ def test_item_knn_equals_the_plain_formula(seed, k, density, tuned):
     expected = [[plain_item_knn(table, u, i, knn) for i in range(9)] for u in range(12)]
     found = everything(knn.fit(ratings_of(table))).predictions
     np.testing.assert_allclose(found, expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("k", [9, 10, 11, 20, 25, 200])
+def test_item_knn_equals_the_plain_formula_with_many_neighbours(k):
+    table, knn = random_table(k, users=14, items=90, density=0.8), ss.ItemKNN(k=k)
+    found = everything(knn.fit(ratings_of(table))).predictions[:3, ::4]
+    expected = [[plain_item_knn(table, u, i, knn) for i in range(0, 90, 4)] for u in range(3)]
+    np.testing.assert_allclose(found, expected, atol=1e-6)
+
+
+def test_correlations_with_very_many_peers_equal_scipy():
+    table, query = random_table(0, users=20_000, items=8, density=1), np.arange(8) % 5 + 1.0
+    table = table[table.std(axis=1) > 0]
+    expected = stats.pearsonr(table, query[None], axis=1).statistic.clip(0)
+    np.testing.assert_allclose(positive_similarities(table, query), expected, atol=1e-8)
+
+
+@given(st.integers(0, 999), st.integers(1, 12), st.sampled_from(["evidence", "prediction"]))
+def test_a_batch_of_attacks_equals_a_refit_for_each(seed, k, ranking):
+    rng, ratings = np.random.default_rng(seed), ratings_of(random_table(seed, 40, 20))
+    knn, users = ss.UserKNN(k=k, ranking=ranking), as_indices(range(0, 40, 3))
+    attacks = [profiles_of(random_table(seed + n, n, 20)) for n in (1, 9, 4)]
+    targets, rivals = as_indices(rng.choice(20, 3, False)), as_indices(range(0, 20, 2))
+    weights, rated = rng.random(10) + 1, rng.random((len(users), 10)) < 0.3
+    batch = knn.fit(ratings).under_each(attacks, targets)
+    found = zip(batch.predictions(users), batch.ranks(users, rivals, weights, rated), strict=True)
+    for attack, target, (predictions, ranks) in zip(attacks, targets, found, strict=True):
+        grid = knn.fit(ratings.extend(attack)).grid(users, as_indices(range(20)))
+        own, others = grid.scores[:, target], grid.scores[:, rivals]
+        np.testing.assert_allclose(predictions, grid.predictions[:, target])
+        np.testing.assert_allclose(ranks, target_ranks(target, own, rivals, others, weights, rated))
 
 
 def test_significance_weighting_prefers_the_larger_overlap():

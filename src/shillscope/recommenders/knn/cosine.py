@@ -106,9 +106,9 @@ def _add_raters(items: Indices, raters: Raters, known: Pairs, record: Floats) ->
                 store(
                     added, 0, cell, load_half(added, 0, cell) + (fixed + y * (linear + y * square))
                 )
-        for peer in range(0 if is_few else len(peers)):
-            touched[met] = peer
-            met += np.uint64(added[0, 4 * peer] > 0)
+        for other in range(0 if is_few else len(peers)):
+            touched[met] = other
+            met += np.uint64(added[0, 4 * other] > 0)
         if sums.size:
             line = np.uint32(lines[row])
             for column in range(np.uint64(len(peers))):

@@ -56,7 +56,7 @@ def vote_nearest(keys: Longs, held: Rows, k: int, votes: Votes, first: int) -> N
 
 
 @kernel
-def _kth_best(rest: Array, count: int, k: int) -> Any:
+def _kth_best(rest: Array, count: Any, k: int) -> Any:
     """Each pass is an insertion sort in registers, and leaves what falls off its end in `rest`."""
     while True:
         a = b = c = d = e = f = g = h = i = j = splat(0)

@@ -1,11 +1,11 @@
 """User-based collaborative filtering with Pearson correlation."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from pydantic import Field, PositiveInt
 
-from shillscope.core.arrays import Floats, Indices
+from shillscope.core.arrays import Bools, Floats, Indices, as_indices
 from shillscope.core.memo import Memo
 from shillscope.data.events import Profiles
 from shillscope.data.ratings import Ratings
@@ -14,7 +14,7 @@ from shillscope.recommenders.base import Attacked, Grid, Model
 from shillscope.recommenders.knn.base import NeighbourhoodModel, NeighbourhoodRecommender
 from shillscope.recommenders.knn.neighbours import Ranked, Seats, Votes, displace
 from shillscope.recommenders.knn.pearson import Peers
-from shillscope.recommenders.knn.user_batch import UserKNNBatch
+from shillscope.recommenders.knn.user_batch import rank_each, raters_after
 
 
 class UserKNN(NeighbourhoodRecommender):
@@ -61,7 +61,7 @@ class UserKNNModel(NeighbourhoodModel):
         return self.answer(means, self.joined(users, items, ranked, peers.offsets(items)), items)
 
     def under_each(self, attacks: Iterable[Profiles], targets: Indices) -> Attacked | None:
-        return UserKNNBatch(self, list(attacks), targets) if self.injected is None else None
+        return _Batch(self, list(attacks), targets) if self.injected is None else None
 
     def look_up(self, users: Indices) -> tuple[Rows, Floats, list[Ranked]]:
         """The users' ratings, means and peers among the base users. No injection changes them."""
@@ -92,3 +92,39 @@ class UserKNNModel(NeighbourhoodModel):
 
     def _rank(self, peers: Peers, queries: Rows) -> list[Ranked]:
         return peers.rank(queries, self.recommender.floor, self.recommender.significance)
+
+
+class _Batch:
+    """Several attacks. All their accounts are ranked at once, and each votes only in its own."""
+
+    def __init__(self, model: UserKNNModel, attacks: Sequence[Profiles], targets: Indices):
+        self._model, self._targets = model, targets
+        self._rows = Rows.stacked([attack.rows for attack in attacks])
+        self._attack_of = as_indices(np.repeat(range(len(attacks)), [*map(len, attacks)]))
+        self._peers = Peers.of(self._rows, model.base.n_items)
+        self._memo = Memo(1)
+
+    def predictions(self, users: Indices) -> Floats:
+        _, votes = self._on_targets(users)
+        return self._model.answer(self._model.look_up(users)[1], votes, self._targets).predictions.T
+
+    def ranks(self, users: Indices, rivals: Indices, weights: Floats, rated: Bools) -> Floats:
+        model, targets, scale = self._model, self._targets, self._model.base.scale
+        trust = model.trust(raters_after(self._rows, self._attack_of, model.base.item_counts))
+        (ranked, votes), means = self._on_targets(users), model.look_up(users)[1]
+        own = model.answer(means, votes, targets, trust[range(len(targets)), targets]).scores
+        seating = self._peers.offsets(rivals), *model.seated(users, rivals)
+        scoring = means[:, 0].copy(), trust.take(rivals, 1), float(scale.low), float(scale.high)
+        contest, ranks = (targets, own, rivals, weights, rated), np.ones((len(targets), len(users)))
+        for block in ranked:
+            rank_each(block, self._attack_of, *seating, scoring, contest, ranks)
+        return ranks
+
+    def _on_targets(self, users: Indices) -> tuple[list[Ranked], Votes]:
+        def vote() -> tuple[list[Ranked], Votes]:
+            ranked = self._model.ranked(self._peers, users)
+            held = self._peers.offsets(self._targets)
+            held = held.keep(held.indices == self._attack_of[held.owners()])
+            return ranked, self._model.joined(users, self._targets, ranked, held)
+
+        return self._memo.get(users.tobytes(), vote)
