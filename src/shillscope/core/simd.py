@@ -55,7 +55,7 @@ class _Register(models.PrimitiveModel):  # type: ignore[misc]
         super().__init__(manager, kind, ir.VectorType(lane, kind.lanes))
 
 
-def _address(context: Any, builder: Any, kinds: Any, values: Any, kind: Vector) -> Any:
+def address(context: Any, builder: Any, kinds: Any, values: Any, kind: Vector) -> Any:
     """Of the vector at a table, row and column."""
     array = context.make_array(kinds[0])(context, builder, values[0])
     place = [context.cast(builder, values[n], kinds[n], types.intp) for n in (1, 2)]
@@ -77,7 +77,7 @@ def _loader(size: int) -> Any:
         kind = Vector(cells.dtype, size)
 
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            return builder.load(_address(context, builder, signature.args, values, kind), align=1)
+            return builder.load(address(context, builder, signature.args, values, kind), align=1)
 
         return kind(cells, row, column), emit
 
@@ -86,7 +86,7 @@ def _loader(size: int) -> Any:
 
 def _store(_: Any, cells: Any, row: Any, column: Any, kind: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[3], _address(context, builder, signature.args, values, kind), align=1)
+        builder.store(values[3], address(context, builder, signature.args, values, kind), align=1)
 
     return (types.none(cells, row, column, kind), emit) if kind.dtype == cells.dtype else None
 
@@ -138,7 +138,7 @@ def _transpose(_: Any, source: Any, row: Any, column: Any, target: Any) -> Any:
 
         def at(table: int, line: Any, below: int, start: Any) -> Any:
             place = values[table], builder.add(line, line.type(below)), start
-            return _address(context, builder, (kinds[table], types.intp, types.intp), place, kind)
+            return address(context, builder, (kinds[table], types.intp, types.intp), place, kind)
 
         square, half = (
             [builder.load(at(0, top, n, left), align=1) for n in range(lanes)],
@@ -226,4 +226,5 @@ sqrt: Any = intrinsic(_sqrt)
 high_half: Any = intrinsic(_high_half)
 rotated: Any = intrinsic(_rotated)
 transpose: Any = intrinsic(_transpose)
-minimum, maximum, at_most = _keeping("<"), _keeping(">"), _keeping("<=", or_zero=True)
+minimum, maximum = _keeping("<"), _keeping(">")
+at_most, above = _keeping("<=", or_zero=True), _keeping(">", or_zero=True)

@@ -22,6 +22,10 @@ class Pairs(NamedTuple):
     columns: Indices
     """Where each peer does."""
 
+    def of(self, part: slice | Longs) -> "Pairs":
+        """For a part of the items."""
+        return self._replace(lines=self.lines[part])
+
 
 UNKNOWN = Pairs(np.zeros((0, 0)), np.zeros((0, 0), np.int64), as_indices([]), as_indices([]))
 
@@ -37,6 +41,9 @@ class Raters(NamedTuple):
     flat: float
     """A smaller sum of squares is rounding error."""
     significance: int
+
+    def nobody(self) -> "Raters":
+        return self._replace(columns=Rows.of(0 * self.columns.indptr, np.empty(0), np.empty(0)))
 
     def keys(self, items: Indices, known: Pairs, record: Floats = UNKNOWN.sums) -> Longs:
         """Items × peers in whole vectors, once these raters join what is `known`."""

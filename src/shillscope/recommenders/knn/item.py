@@ -63,7 +63,7 @@ class ItemKNNModel(NeighbourhoodModel):
 
     def __init__(self, recommender: ItemKNN, base: Ratings) -> None:
         super().__init__(recommender, base)
-        self._audiences = Memo(8)
+        self._audiences, self._votes = Memo(8), Memo(6)
         self._whole, self._by_size = Memo(1), (Memo(8), Memo(5), Memo(2))
         self._is_small = base.n_items <= _EVERY_PAIR_UP_TO
 
@@ -82,13 +82,26 @@ class ItemKNNModel(NeighbourhoodModel):
         known = self._known(users, items, peers)
         raters = self._raters(items, peers, are_new=known is not UNKNOWN)
         baseline, held = self._offsets(audience, items)
-        votes = Votes.none(len(users), len(items))
-        height = DOUBLES * max(1, _CHUNK_CELLS // DOUBLES // max(len(peers), 1))
+        moved = np.flatnonzero(raters.columns.lengths()[items])
+        is_asked_again = known is not UNKNOWN and (
+            len(users) <= _FEW_USERS or len(items) <= _FEW_ITEMS
+        )
+        if len(moved) == len(items) or not is_asked_again or self.recommender.baseline == "item":
+            return self.answer(baseline, self._vote(held, items, raters, known), items)
+        # An item that no newcomer rated keeps its votes.
+        key = self.cache_key(users), items.tobytes()
+        before = self._votes.get(key, lambda: self._vote(held, items, raters.nobody(), known))
+        after = self._vote(held, items[moved], raters, known.of(moved))
+        return self.answer(baseline, before.updated(moved, after), items)
+
+    def _vote(self, held: Rows, items: Indices, raters: Raters, known: Pairs) -> Votes:
+        votes = Votes.none(held.n_rows, len(items))
+        height = DOUBLES * max(1, _CHUNK_CELLS // DOUBLES // max(len(raters.peers), 1))
         for first in range(0, len(items), height):
             part = slice(first, first + height)
-            keys = raters.keys(items[part], known._replace(lines=known.lines[part]))
+            keys = raters.keys(items[part], known.of(part))
             vote_nearest(keys, held, self.recommender.k, votes, first)
-        return self.answer(baseline, votes, items)
+        return votes
 
     def _offsets(self, audience: _Audience, items: Indices) -> tuple[Floats, Rows]:
         means, peers, ratings = audience

@@ -1,7 +1,7 @@
 """Each user's k best keys among the items they rated, for eight items side by side.
 
-A network of comparisons finds the kth best key with no sorting and no branch. It suits item kNN,
-where one user's ratings are few beside the peers of an item.
+A sorting network finds the kth best key with no branch. It suits item kNN, where one user's
+ratings are few beside the peers of an item.
 """
 
 from typing import Any
@@ -9,23 +9,20 @@ from typing import Any
 import numpy as np
 
 from shillscope.core.arrays import Array, Longs, kernel
+from shillscope.core.networks import BLOCK, KEPT, copies, least_with
 from shillscope.core.simd import (
     DOUBLES,
+    above,
     at_most,
     doubles,
     high_half,
     load,
-    maximum,
-    minimum,
     splat,
     store,
     transpose,
 )
 from shillscope.data.rows import Rows
 from shillscope.recommenders.knn.neighbours import ONE, Votes
-
-_PLACES = 10
-"""The best keys that one pass takes out."""
 
 
 @kernel
@@ -36,16 +33,18 @@ def vote_nearest(keys: Longs, held: Rows, k: int, votes: Votes, first: int) -> N
     """
     indptr, peers, values = held
     strip = doubles(keys.shape[1], DOUBLES).view(np.int64)
-    rest = doubles(np.diff(indptr).max(), DOUBLES).view(np.int64)
+    own = doubles(np.diff(indptr).max() + BLOCK, DOUBLES).view(np.int64)
     for item in range(0, len(keys), DOUBLES):
         eight = keys[item:]
         for peer in range(0, keys.shape[1], DOUBLES):
             transpose(eight, 0, peer, strip)
         for user in range(len(indptr) - 1):
             start, count = np.uint64(indptr[user]), np.uint64(indptr[user + 1] - indptr[user])
-            for place in range(count):
-                store(rest, place, 0, load(strip, np.uint32(peers[start + place]), 0))
-            bar = _kth_best(rest, np.int64(count), k) if count > k else splat(0)
+            bar = splat(0)
+            if count > k:
+                for place in range(count):
+                    store(own, place, 0, load(strip, np.uint32(peers[start + place]), 0))
+                bar = _kth_best(own, np.int64(count), k)
             total = weight = splat(0.0)
             for place in range(count):
                 key = load(strip, np.uint32(peers[start + place]), 0)
@@ -56,23 +55,18 @@ def vote_nearest(keys: Longs, held: Rows, k: int, votes: Votes, first: int) -> N
 
 
 @kernel
-def _kth_best(rest: Array, count: Any, k: int) -> Any:
-    """Each pass is an insertion sort in registers, and leaves what falls off its end in `rest`."""
+def _kth_best(keys: Array, count: Any, k: int) -> Any:
+    """Each pass takes out as many of the best as the registers hold."""
+    for place in range(count, count + BLOCK):
+        store(keys, place, 0, splat(0))
     while True:
-        a = b = c = d = e = f = g = h = i = j = splat(0)
+        best = least_with(copies(splat(0)), keys, 0)
+        for place in range(BLOCK, count, BLOCK):
+            best = least_with(best, keys, place)
+        if k == KEPT:  # A fixed place, so that the rest need not be stored.
+            return best[KEPT - 1]
+        if k < KEPT:
+            return best[k - 1]
         for place in range(count):
-            key = load(rest, place, 0)
-            a, key = minimum(a, key), maximum(a, key)
-            b, key = minimum(b, key), maximum(b, key)
-            c, key = minimum(c, key), maximum(c, key)
-            d, key = minimum(d, key), maximum(d, key)
-            e, key = minimum(e, key), maximum(e, key)
-            f, key = minimum(f, key), maximum(f, key)
-            g, key = minimum(g, key), maximum(g, key)
-            h, key = minimum(h, key), maximum(h, key)
-            i, key = minimum(i, key), maximum(i, key)
-            j, key = minimum(j, key), maximum(j, key)
-            store(rest, max(place - _PLACES, 0), 0, key)
-        if k <= _PLACES:
-            return (a, b, c, d, e, f, g, h, i, j)[k - 1]
-        count, k = count - _PLACES, k - _PLACES
+            store(keys, place, 0, above(load(keys, place, 0), best[KEPT - 1]))
+        k -= KEPT

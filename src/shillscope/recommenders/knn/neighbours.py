@@ -34,6 +34,12 @@ class Votes(NamedTuple):
     def none(cls, users: int, slots: int) -> "Votes":
         return cls(doubles(users, slots), doubles(users, slots))
 
+    def updated(self, slots: Longs, new: "Votes") -> "Votes":
+        """A copy with `new` votes in some slots."""
+        places = np.arange(self.total.shape[1])
+        places[slots] = len(places) + np.arange(len(slots))
+        return Votes(*(np.hstack(pair).take(places, 1) for pair in zip(self, new, strict=True)))
+
 
 class Seats(NamedTuple):
     """The key and value of each neighbour, best first, so that newcomers can displace them.
