@@ -118,3 +118,11 @@ def test_failures_come_before_every_section(settings):
     assert text.index(f"{result.failures['trials'].sum()} trials failed") < text.index("<section")
     assert "<b>" not in text
     assert page.tone != "good"
+
+
+def test_the_advised_command_can_be_copied_and_keeps_the_reading(tmp_path):
+    STARS.to_frame().write_csv(file := tmp_path / "my ratings.csv")
+    result, _, text, _ = page_of(ss.read_ratings(file, scale="0:5"), recommenders=["mf"])
+    assert "\n    shillscope harden 'my ratings.csv' --recommender mf\n" in str(result)
+    assert "--scale too:" in result.advice[0]
+    assert str(tmp_path) not in text

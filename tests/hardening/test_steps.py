@@ -171,3 +171,12 @@ def test_users_with_equal_scores_share_the_places_out():
     hardened = ss.Hardened(Level(), ["cap-exposure:raters=60"])
     lists = hardened.fit(ratings).recommend(ratings.users.ids)
     assert lists["score"].min() > 0  # No list ran dry, to be filled with refused items.
+
+
+@pytest.mark.parametrize("written", ["{} stars", "{},0"])
+def test_ratings_written_as_text_are_capped_as_numbers_are(written):
+    frame, steps = log(5).unique(PAIR, maintain_order=True), ["cap-offset:points=1"]
+    texts = frame.with_columns(rating=pl.format(written, rating.cast(int)))
+    wanted = ss.apply_steps(frame, steps)
+    assert not wanted["rating"].equals(frame["rating"])
+    assert_frame_equal(ss.apply_steps(texts, steps), wanted)

@@ -29,7 +29,8 @@ def test_no_cell_is_a_formula_and_the_twin_is_exact(tmp_path):
 def test_a_real_write_failure_is_an_os_error_and_leaves_nothing(tmp_path):
     script = f"""
 import resource, polars as pl
-from shillscope.io.folders import output_folder, write_table
+from shillscope.io.folders import output_folder
+from shillscope.io.tables import write_table
 resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
 for rows in (1, 10_000):  # The first fails in the Parquet file, and the second in the CSV.
     try:

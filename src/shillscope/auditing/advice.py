@@ -9,12 +9,22 @@ from shillscope.auditing.plan import Plan
 from shillscope.auditing.tables import KEYS
 from shillscope.auditing.trials import Row
 from shillscope.auditing.verdict import accounts, price, subject
+from shillscope.data.origin import Origin
+from shillscope.io.origin import TableOrigin
 from shillscope.plugins.source import Plugin
 from shillscope.recommenders.base import Recommender
 from shillscope.report.words import listing
 
 
-def advice(plan: Plan, cost: pl.DataFrame, accuracy: pl.DataFrame, file: str = "FILE") -> list[str]:
+def with_command(sentence: str) -> tuple[str, str]:
+    """A piece of advice, apart from any command at its end."""
+    words, start, rest = sentence.partition(" shillscope harden ")
+    return words, start.lstrip() + rest
+
+
+def advice(
+    plan: Plan, cost: pl.DataFrame, accuracy: pl.DataFrame, origin: Origin | None = None
+) -> list[str]:
     costed = cost.filter(pl.col("targets") > 0, band="all")
     scored = accuracy.drop_nulls("ndcg")
     options = costed.join(scored, on=KEYS, nulls_equal=True, maintain_order="left").to_dicts()
@@ -22,7 +32,7 @@ def advice(plan: Plan, cost: pl.DataFrame, accuracy: pl.DataFrame, file: str = "
     charts = {recommender.label for recommender in plan.recommenders if recommender.is_chart}
     personal = [o for o in options if o["recommender"] not in charts and not o["defence"]]
     return [
-        *_hardening(plan, personal or costed.to_dicts(), file),
+        *_hardening(plan, personal or costed.to_dicts(), origin),
         *_model_advice(personal),
         *_defence_advice(plan, options),
         *_warnings(accuracy),
@@ -39,7 +49,7 @@ def _price(option: Row) -> str:
     return accounts(option["median"])
 
 
-def _hardening(plan: Plan, options: list[Row], file: str) -> list[str]:
+def _hardening(plan: Plan, options: list[Row], origin: Origin | None) -> list[str]:
     """For the one model that was audited, or else the most accurate."""
     models = {r.label: r for r in plan.recommenders if not r.limits_accounts}
     options = [o for o in options if o["found"] and not o["mask"] and o["recommender"] in models]
@@ -47,10 +57,15 @@ def _hardening(plan: Plan, options: list[Row], file: str) -> list[str]:
         return []
     best = max(options, key=lambda option: option.get("ndcg", 0))
     which = "your model" if len(plan.recommenders) > 1 else best["recommender"]
+    # A report is passed on, so it names no folder, query or password.
+    file = origin.paths[0].name if origin and len(origin.paths) == 1 else "FILE"
+    given = origin.options.given() if isinstance(origin, TableOrigin) else {}
+    flags = [f"--{name.replace('_', '-')}" for name in given]
+    more = f". Give it this audit's {listing(flags, len(flags))} too" if flags else ""
     words = ("shillscope", "harden", file, "--recommender", _named(models[best["recommender"]]))
     return [
         f"Harden {which}. This finds the change that makes {best['recommender']} dearest to "
-        f"attack, for at most 2% of its accuracy: {shlex.join(words)}"
+        f"attack, for at most 2% of its accuracy{more}: {shlex.join(words)}"
     ]
 
 

@@ -147,8 +147,7 @@ class Analysis:
 
     @cached_property
     def advice(self) -> list[str]:
-        file = self.ratings.files[0].name if len(self.ratings.files) == 1 else "FILE"
-        return advice(self.plan, self.cost, self.accuracy, file)
+        return advice(self.plan, self.cost, self.accuracy, self.ratings.origin)
 
     @cached_property
     def gate(self) -> list[str]:

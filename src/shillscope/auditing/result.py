@@ -5,14 +5,15 @@ from pathlib import Path
 
 from shillscope.auditing.analysis import Analysis
 from shillscope.auditing.text import audit_text
-from shillscope.io.folders import output_folder, write_run, write_table
+from shillscope.io.folders import output_folder, write_run
+from shillscope.io.tables import table_files, write_table
 
 _SAVED: tuple[str, ...] = ("trials", "summary", "bands", "cost", "costs", "accuracy", "noise")
 _SAVED += ("nuke_cost", "nuke_costs", "witnesses", "items")
 FILES = (
     "report.html",
     "run.json",
-    *(f"{name}.{kind}" for name in (*_SAVED, "changes") for kind in ("csv", "parquet")),
+    *table_files(*_SAVED, "changes"),
 )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
+from shillscope.auditing.advice import with_command
 from shillscope.auditing.analysis import Analysis
 from shillscope.auditing.sampling import BANDS
 from shillscope.auditing.tables import KEYS
@@ -34,9 +35,11 @@ def _omissions(result: Analysis) -> list[str]:
 
 
 def _wrapped(sentences: Iterable[str]) -> str:
+    """A command stays on one line, to be copied."""
     return "\n".join(
-        textwrap.fill(line, _WIDTH, subsequent_indent="  ", break_on_hyphens=False)
-        for line in sentences
+        textwrap.fill(words, _WIDTH, subsequent_indent="  ", break_on_hyphens=False)
+        + (command and f"\n    {command}")
+        for words, command in map(with_command, sentences)
     )
 
 

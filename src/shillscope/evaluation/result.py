@@ -12,7 +12,8 @@ from shillscope.evaluation.datasets import Dataset
 from shillscope.evaluation.latex import latex_tables
 from shillscope.evaluation.settings import FOLDS, EvaluationPlan
 from shillscope.evaluation.summary import CASE, HEADLINE, TIE, TITLES, rank, summarise
-from shillscope.io.folders import output_folder, write_run, write_table
+from shillscope.io.folders import output_folder, write_run
+from shillscope.io.tables import table_files, write_table
 from shillscope.report.words import count, listing, shorten
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 _SAVED = ("scores", "summary", "failures")
 FILES = (
     *("report.html", "table.tex", "run.json"),
-    *(f"{name}.{kind}" for name in _SAVED for kind in ("csv", "parquet")),
+    *table_files(*_SAVED),
 )
 
 

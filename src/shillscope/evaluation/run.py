@@ -49,6 +49,7 @@ def evaluate(
 
 def run_plan(datasets: list[Dataset], plan: EvaluationPlan, progress: Progress) -> Evaluation:
     unused = [key for key in _FOR_ATTACKS if getattr(plan, key)]
+    unused += ["timing"] * (plan.timing == "burst")
     if unused and all(dataset.labels is not None for dataset in datasets):
         raise InputError(
             f"With labels for all the data no attack is planted, so {unused[0]} would have no "

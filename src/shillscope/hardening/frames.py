@@ -6,10 +6,12 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
+from shillscope.core.arrays import Floats
 from shillscope.core.errors import InputError
 from shillscope.data.ratings import Ratings
 from shillscope.hardening.hardened import Hardened
 from shillscope.io.origin import TableOrigin
+from shillscope.io.reading.cells import numbers_of
 from shillscope.io.reading.columns import Long
 from shillscope.io.reading.entries import block_entries
 
@@ -52,8 +54,16 @@ def apply_steps(frame: Any, steps: Any, **options: Any) -> Any:
     columns = {"max_share": rows["max_share"].to_numpy()} if rules.cap else {}
     if amount is not None and table.names and rows["is_changed"].any():
         name = next(name for name in kept.columns if str(name) == table.names[amount])
-        given = kept[name].cast(nw.Float64).to_numpy()
+        given = _numbers(kept[name], rows["old"])
         new = given * rows["share"].to_numpy() if ratings.scale.is_counts else rows["new"]
         columns[name] = np.where(rows["is_changed"], new, given)
     series = (nw.new_series(n, v, backend=kept.implementation) for n, v in columns.items())
     return kept.with_columns(*series).to_native()
+
+
+def _numbers(column: nw.Series[Any], read: pl.Series) -> Floats:
+    """Text that is no plain number, such as `4 stars`, becomes what it was `read` as."""
+    if column.dtype.is_numeric():
+        return column.cast(nw.Float64).to_numpy()
+    plain = numbers_of(pl.Series(list(map(str, column)), dtype=pl.String))
+    return np.where(np.isnan(plain), read.to_numpy(), plain)

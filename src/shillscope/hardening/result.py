@@ -5,12 +5,13 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from shillscope.hardening.outcome import Outcome
-from shillscope.io.folders import output_folder, write_run, write_table
+from shillscope.io.folders import output_folder, write_run
+from shillscope.io.tables import table_files, write_table
 
 STEPS_FILE = "steps.toml"
 FILES = (
     *("report.html", "run.json", STEPS_FILE),
-    *(f"{name}.{kind}" for name in ("options", "costs") for kind in ("csv", "parquet")),
+    *table_files("options", "costs"),
 )
 
 

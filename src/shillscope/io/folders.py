@@ -17,9 +17,6 @@ from typing import Any
 
 from shillscope.core.errors import InputError
 from shillscope.core.logs import stage
-from shillscope.io.tables import write_table
-
-__all__ = ["check_output", "claim", "file_hash", "output_folder", "write_run", "write_table"]
 
 FORMAT_VERSION = 1
 MANIFEST = ".shillscope-manifest.json"

@@ -11,6 +11,11 @@ import polars as pl
 _FORMULA = r"""(^|[;\t\r\n])((?:[^\S\t\r\n]|")*[=+\-@])"""
 
 
+def table_files(*names: str) -> list[str]:
+    """What `write_table` makes of these."""
+    return [f"{name}.{kind}" for name in names for kind in ("csv", "parquet")]
+
+
 def write_table(frame: pl.DataFrame, folder: Path, name: str) -> None:
     """Write `name.csv` and `name.parquet`. In the CSV, a would-be formula gets an apostrophe."""
     lists = [column for column, dtype in frame.schema.items() if dtype == pl.List]

@@ -18,7 +18,8 @@ from shillscope.core.settings import parse_share
 from shillscope.core.threads import parallel_map
 from shillscope.data.origin import Origin
 from shillscope.data.ratings import Ratings
-from shillscope.io.folders import output_folder, write_run, write_table
+from shillscope.io.folders import output_folder, write_run
+from shillscope.io.tables import write_table
 from shillscope.privacy.advice import recommend
 from shillscope.privacy.leak import fill_leak, recovered_share
 from shillscope.privacy.mask import Mask

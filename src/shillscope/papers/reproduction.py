@@ -13,7 +13,8 @@ from shillscope.auditing.run import audit
 from shillscope.core.errors import InputError
 from shillscope.core.progress import Progress, silent
 from shillscope.data.ratings import Ratings
-from shillscope.io.folders import output_folder, write_run, write_table
+from shillscope.io.folders import output_folder, write_run
+from shillscope.io.tables import table_files, write_table
 
 if TYPE_CHECKING:
     from shillscope.report.page import Page
@@ -69,5 +70,4 @@ class Reproduction:
 
 def file_names(tables: Iterable[str]) -> list[str]:
     """What `Reproduction.save` writes for these tables."""
-    twins = [f"{name}.{ending}" for name in tables for ending in ("csv", "parquet")]
-    return [*twins, "report.html", "run.json"]
+    return [*table_files(*tables), "report.html", "run.json"]

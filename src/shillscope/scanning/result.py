@@ -14,9 +14,9 @@ from shillscope.core.arrays import Array, Bools
 from shillscope.data.ratings import Ratings
 from shillscope.detectors.base import Detector
 from shillscope.detectors.detection import Campaign
-from shillscope.io.folders import check_output, output_folder, write_run, write_table
+from shillscope.io.folders import check_output, output_folder, write_run
 from shillscope.io.reading.labels import Labels
-from shillscope.io.tables import writing
+from shillscope.io.tables import table_files, write_table, writing
 from shillscope.io.write import split_names, split_source
 from shillscope.privacy.decode import decode
 from shillscope.privacy.mask import Mask
@@ -53,7 +53,7 @@ class ScanRun:
 
 def check_scan_output(folder: Path, ratings: Ratings, inputs: Iterable[Path | None]) -> None:
     """Refuse now if the findings could not be saved in `folder`."""
-    tables = (f"{name}.{kind}" for name in TABLES for kind in ("csv", "parquet"))
+    tables = table_files(*TABLES)
     records = (f"{name}.parquet" for name in RECORDS)
     names = ("report.html", "run.json", *tables, *records, *split_names(ratings))
     check_output(folder, names, (*ratings.files, *inputs))

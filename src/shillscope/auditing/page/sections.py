@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from shillscope.auditing import verdict
+from shillscope.auditing.advice import with_command
 from shillscope.auditing.analysis import Analysis
 from shillscope.auditing.page import effects
 from shillscope.auditing.page.cost import (
@@ -119,11 +120,10 @@ def _opening(
 
 def _advice(sentences: Sequence[str]) -> Section:
     terms = Text(_NDCG_MEANING) if any("nDCG" in sentence for sentence in sentences) else None
-    first, harden, arguments = "".join(sentences[:1]).partition(" shillscope harden ")
-    if not harden:
+    first, command = with_command("".join(sentences[:1]))
+    if not command:
         return Section("What to do", [Bullets(sentences), terms])
-    command = Code(harden.lstrip() + arguments)
-    return Section("What to do", [Bullets([first]), command, Bullets(sentences[1:]), terms])
+    return Section("What to do", [Bullets([first]), Code(command), Bullets(sentences[1:]), terms])
 
 
 def _effects(sentences: Sequence[str]) -> Section:
