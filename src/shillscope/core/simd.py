@@ -12,30 +12,31 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, models, overload, register_jitable, register_model
 
-from shillscope.core.arrays import Array, kernel
+from shillscope.core.arrays import Array
 
 BYTES, DOUBLES, SINGLES = 64, 8, 16
 _FUSED = ("contract",)
 _INT = ir.IntType(32)
 
 
-@kernel
+# From Python these use NumPy, which asks for huge pages. Scattered reads then run far faster.
+@register_jitable
 def doubles(rows: int, columns: int, multiple: int = 1) -> Array:
     """Zeros, with each row starting on a cache line and padded to a `multiple` of whole vectors."""
     width = columns + -columns % (DOUBLES * multiple)
     return _aligned(np.zeros(rows * width + DOUBLES), rows, width)
 
 
-@kernel
+@register_jitable
 def singles(rows: int, columns: int) -> Array:
     """As `doubles`, in single precision."""
     width = columns + -columns % SINGLES
     return _aligned(np.zeros(rows * width + SINGLES, np.float32), rows, width)
 
 
-@kernel
+@register_jitable
 def _aligned(spare: Array, rows: int, width: int) -> Array:
     first = -np.int64(spare.ctypes.data) % BYTES // spare.itemsize
     return spare[first : first + rows * width].reshape(rows, width)
@@ -89,6 +90,18 @@ def _store(_: Any, cells: Any, row: Any, column: Any, kind: Any) -> Any:
         builder.store(values[3], address(context, builder, signature.args, values, kind), align=1)
 
     return (types.none(cells, row, column, kind), emit) if kind.dtype == cells.dtype else None
+
+
+def _prefetch(_: Any, cells: Any, row: Any, column: Any) -> Any:
+    """Start to bring a place into the cache."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        place = address(context, builder, signature.args, values, Vector(cells.dtype))
+        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
+        call = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+        builder.call(call, [builder.bitcast(place, cgutils.voidptr_t), _INT(0), _INT(3), _INT(1)])
+
+    return types.none(cells, row, column), emit
 
 
 def _high_half(_: Any, kind: Any) -> Any:
@@ -220,6 +233,7 @@ for _name in ("add", "sub", "mul", "truediv"):
 
 load, load_half = _loader(BYTES), _loader(BYTES // 2)
 store: Any = intrinsic(_store)
+prefetch: Any = intrinsic(_prefetch)
 splat: Any = intrinsic(_splat)
 total: Any = intrinsic(_total)
 sqrt: Any = intrinsic(_sqrt)

@@ -17,6 +17,7 @@ from shillscope.core.simd import (
     SINGLES,
     load,
     maximum,
+    prefetch,
     rotated,
     singles,
     splat,
@@ -56,7 +57,9 @@ class Design(NamedTuple):
         cls, fits: Floats, offset: float, biased: bool, limit: float, weighted: bool
     ) -> "Design":
         """If `biased`, a fit ends in a bias: that joins the offset, and its feature is 1."""
-        return cls(*_lines(fits, offset, biased), fits.shape[1], limit, weighted)
+        features, offsets = singles(*fits.shape), np.full(len(fits), offset)
+        _fill_lines(fits, biased, features, offsets)
+        return cls(features, offsets, fits.shape[1], limit, weighted)
 
 
 def moments(rows: Rows, chosen: Indices, design: Design, fits: Floats | None = None) -> Array:
@@ -133,15 +136,13 @@ def _places(size: int) -> Indices:
 
 
 @kernel
-def _lines(fits: Floats, offset: float, biased: bool) -> tuple[Array, Floats]:
-    features, offsets = singles(*fits.shape), np.full(len(fits), offset)
+def _fill_lines(fits: Floats, biased: bool, features: Array, offsets: Floats) -> None:
     last = np.uint64(fits.shape[1] - 1)
     for row in range(len(fits)):
         for column in range(np.uint64(fits.shape[1])):
             features[row, column] = fits[row, column]
         if biased:
-            features[row, last], offsets[row] = 1, offset - fits[row, last]
-    return features, offsets
+            features[row, last], offsets[row] = 1, offsets[row] - fits[row, last]
 
 
 @kernel
@@ -200,7 +201,9 @@ def _accumulate(
         for start in range(first, max(stop, first + 1), _CHUNK):
             count, at = np.uint64(min(_CHUNK, stop - start)), np.uint64(start)
             for line in range(count):
-                goals[line] = offsets[np.uint32(indices[at + line])] + values[at + line]
+                other = np.uint32(indices[at + line])
+                prefetch(features, other, 0)
+                goals[line] = offsets[other] + values[at + line]
             if weighted:
                 for line in range(count):
                     weights[line] = values[at + line]
