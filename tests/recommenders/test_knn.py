@@ -122,10 +122,11 @@ def test_correlations_with_very_many_peers_equal_scipy():
     np.testing.assert_allclose(positive_similarities(table, query), expected, atol=1e-8)
 
 
+@pytest.mark.parametrize("family", [ss.UserKNN, ss.ItemKNN])
 @given(st.integers(0, 999), st.integers(1, 12), st.sampled_from(["evidence", "prediction"]))
-def test_a_batch_of_attacks_equals_a_refit_for_each(seed, k, ranking):
+def test_a_batch_of_attacks_equals_a_refit_for_each(family, seed, k, ranking):
     rng, ratings = np.random.default_rng(seed), ratings_of(random_table(seed, 40, 20))
-    knn, users = ss.UserKNN(k=k, ranking=ranking), as_indices(range(0, 40, 3))
+    knn, users = family(k=k, ranking=ranking), as_indices(range(0, 40, 3))
     attacks = [profiles_of(random_table(seed + n, n, 20)) for n in (1, 9, 4)]
     targets, rivals = as_indices(rng.choice(20, 3, False)), as_indices(range(0, 20, 2))
     weights, rated = rng.random(10) + 1, rng.random((len(users), 10)) < 0.3

@@ -22,10 +22,6 @@ class Pairs(NamedTuple):
     columns: Indices
     """Where each peer does."""
 
-    def of(self, part: slice | Longs) -> "Pairs":
-        """For a part of the items."""
-        return self._replace(lines=self.lines[part])
-
 
 UNKNOWN = Pairs(np.zeros((0, 0)), np.zeros((0, 0), np.int64), as_indices([]), as_indices([]))
 

@@ -1,25 +1,25 @@
 """Item-based collaborative filtering with adjusted cosine similarity."""
 
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
 from pydantic import PositiveInt
 
-from shillscope.core.arrays import Floats, Indices, as_indices
+from shillscope.core.arrays import Bools, Floats, Indices, as_indices
 from shillscope.core.errors import InputError
 from shillscope.core.memo import Memo
-from shillscope.core.simd import DOUBLES
 from shillscope.core.threads import cores
+from shillscope.data.events import Profiles
 from shillscope.data.ratings import Ratings
 from shillscope.data.rows import Rows
-from shillscope.recommenders.base import TILE_CELLS, Grid, Model
+from shillscope.recommenders.base import TILE_CELLS, Attacked, Grid, Model
 from shillscope.recommenders.knn.base import NeighbourhoodModel, NeighbourhoodRecommender
 from shillscope.recommenders.knn.cosine import UNKNOWN, Pairs, Raters, centred_peers
-from shillscope.recommenders.knn.nearest import vote_nearest
+from shillscope.recommenders.knn.nearest import Ballot, count_votes
 from shillscope.recommenders.knn.neighbours import TIE_MASK, Votes
+from shillscope.recommenders.ranking import target_ranks
 
-_CHUNK_CELLS = 1 << 16
-"""Similarities are made and used in pieces that stay in the processor's cache."""
 _FEW_USERS, _FEW_ITEMS, _MOST_KEPT_SUMS = 64, 128, 1 << 24
 _EVERY_PAIR_UP_TO = 2500
 """Items. One table of 250 MB at most then serves every audience and injection."""
@@ -77,31 +77,32 @@ class ItemKNNModel(NeighbourhoodModel):
         return height, max(1, min(TILE_CELLS // depth, -(-n_items // (4 * cores()))))
 
     def grid(self, users: Indices, items: Indices) -> Grid:
-        audience = self._audiences.get(self.cache_key(users), lambda: self._audience(users))
-        peers = audience.peers
-        known = self._known(users, items, peers)
-        raters = self._raters(items, peers, are_new=known is not UNKNOWN)
-        baseline, held = self._offsets(audience, items)
-        moved = np.flatnonzero(raters.columns.lengths()[items])
-        is_asked_again = known is not UNKNOWN and (
-            len(users) <= _FEW_USERS or len(items) <= _FEW_ITEMS
-        )
-        if len(moved) == len(items) or not is_asked_again or self.recommender.baseline == "item":
-            return self.answer(baseline, self._vote(held, items, raters, known), items)
-        # An item that no newcomer rated keeps its votes.
-        key = self.cache_key(users), items.tobytes()
-        before = self._votes.get(key, lambda: self._vote(held, items, raters.nobody(), known))
-        after = self._vote(held, items[moved], raters, known.of(moved))
-        return self.answer(baseline, before.updated(moved, after), items)
+        return next(_grids([self], users, items))
 
-    def _vote(self, held: Rows, items: Indices, raters: Raters, known: Pairs) -> Votes:
-        votes = Votes.none(held.n_rows, len(items))
-        height = DOUBLES * max(1, _CHUNK_CELLS // DOUBLES // max(len(raters.peers), 1))
-        for first in range(0, len(items), height):
-            part = slice(first, first + height)
-            keys = raters.keys(items[part], known.of(part))
-            vote_nearest(keys, held, self.recommender.k, votes, first)
-        return votes
+    def under_each(self, attacks: Iterable[Profiles], targets: Indices) -> Attacked | None:
+        return _Batch([self._copy_with(attack) for attack in attacks], targets)
+
+    def ballot(self, users: Indices, items: Indices) -> tuple[Ballot, Callable[[Votes], Grid]]:
+        """The votes that are to be counted, and how they then become the grid."""
+        audience = self._audiences.get(self.cache_key(users), lambda: self._audience(users))
+        known = self._known(users, items, audience.peers)
+        raters = self._raters(items, audience.peers, are_new=known is not UNKNOWN)
+        baseline, held = self._offsets(audience, items)
+        ballot = Ballot(held, items, raters, known, self.recommender.k)
+        moved = np.flatnonzero(raters.columns.lengths()[items])
+        is_asked_again = len(users) <= _FEW_USERS or len(items) <= _FEW_ITEMS
+        is_kept = known is not UNKNOWN and is_asked_again and self.recommender.baseline == "user"
+        if len(moved) == len(items) or not is_kept:
+            return ballot, lambda votes: self.answer(baseline, votes, items)
+        # An item that no newcomer rated keeps its votes.
+        key, unattacked = (
+            (self.cache_key(users), items.tobytes()),
+            ballot._replace(raters=raters.nobody()),
+        )
+        before = self._votes.get(key, lambda: count_votes([unattacked])[0])
+        return ballot.on(moved), lambda new: self.answer(
+            baseline, before.updated(moved, new), items
+        )
 
     def _offsets(self, audience: _Audience, items: Indices) -> tuple[Floats, Rows]:
         means, peers, ratings = audience
@@ -146,3 +147,36 @@ class ItemKNNModel(NeighbourhoodModel):
             rows, columns, means = base.rows, base.columns, base.user_means
         offsets = centred_peers(rows, columns, means, items, peers)
         return Raters(columns, means, offsets, peers, flat, self.recommender.significance)
+
+
+def _grids(models: Sequence[ItemKNNModel], users: Indices, items: Indices) -> Iterator[Grid]:
+    ballots, answers = zip(*(model.ballot(users, items) for model in models), strict=True)
+    return (answer(votes) for answer, votes in zip(answers, count_votes(ballots), strict=True))
+
+
+class _Batch(NamedTuple):
+    """One model under several attacks."""
+
+    models: list[ItemKNNModel]
+    targets: Indices
+
+    def predictions(self, users: Indices) -> Floats:
+        return np.array([grid.predictions[:, 0] for grid in self._on_targets(users)])
+
+    def ranks(self, users: Indices, rivals: Indices, weights: Floats, rated: Bools) -> Floats:
+        each = zip(
+            self.targets.tolist(),
+            self._on_targets(users),
+            _grids(self.models, users, rivals),
+            strict=True,
+        )
+        return np.array(
+            [
+                target_ranks(target, own.scores[:, 0], rivals, others.scores, weights, rated)
+                for target, own, others in each
+            ]
+        )
+
+    def _on_targets(self, users: Indices) -> Iterator[Grid]:
+        pairs = zip(self.models, self.targets[:, None], strict=True)
+        return (model.grid(users, target) for model, target in pairs)

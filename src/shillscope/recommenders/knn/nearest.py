@@ -4,11 +4,12 @@ A sorting network finds the kth best key with no branch. It suits item kNN, wher
 ratings are few beside the peers of an item.
 """
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from shillscope.core.arrays import Array, Longs, kernel
+from shillscope.core.arrays import Array, Indices, Longs, kernel
 from shillscope.core.networks import BLOCK, KEPT, copies, least_with
 from shillscope.core.simd import (
     DOUBLES,
@@ -22,15 +23,45 @@ from shillscope.core.simd import (
     transpose,
 )
 from shillscope.data.rows import Rows
+from shillscope.recommenders.knn.cosine import Pairs, Raters
 from shillscope.recommenders.knn.neighbours import ONE, Votes
+
+_CHUNK_CELLS = 1 << 16
+"""Similarities are made and used in pieces that stay in the processor's cache."""
+
+
+class Ballot(NamedTuple):
+    """Some users' votes on some items, yet to be counted."""
+
+    held: Rows
+    """Each user's values, by peer."""
+    items: Indices
+    raters: Raters
+    known: Pairs
+    k: int
+
+    def on(self, part: slice | Longs) -> "Ballot":
+        held, items, raters, (sums, keys, lines, columns), k = self
+        return Ballot(held, items[part], raters, Pairs(sums, keys, lines[part], columns), k)
+
+
+def count_votes(ballots: Sequence[Ballot]) -> list[Votes]:
+    """They go through the items side by side, so that known sums are fetched once for all."""
+    found = [Votes.none(ballot.held.n_rows, len(ballot.items)) for ballot in ballots]
+    turns = 1 + max(len(b.items) * len(b.raters.peers) for b in ballots) // _CHUNK_CELLS
+    for turn in range(turns):
+        for ballot, votes in zip(ballots, found, strict=True):
+            strips = votes.total.shape[1] // DOUBLES
+            first, stop = turn * strips // turns * DOUBLES, (turn + 1) * strips // turns * DOUBLES
+            if stop > first:
+                held, items, raters, known, k = ballot.on(slice(first, stop))
+                _vote_nearest(raters.keys(items, known), held, k, votes, first)
+    return found
 
 
 @kernel
-def vote_nearest(keys: Longs, held: Rows, k: int, votes: Votes, first: int) -> None:
-    """Fill the votes for the items from `first` on. `keys` is items × peers, in whole vectors.
-
-    `held` has each user's values, by peer.
-    """
+def _vote_nearest(keys: Longs, held: Rows, k: int, votes: Votes, first: int) -> None:
+    """Fill the votes for the items from `first` on. `keys` is items × peers, in whole vectors."""
     indptr, peers, values = held
     strip = doubles(keys.shape[1], DOUBLES).view(np.int64)
     own = doubles(np.diff(indptr).max() + BLOCK, DOUBLES).view(np.int64)
