@@ -39,8 +39,10 @@ def single_threaded() -> Iterator[None]:
         _local.is_worker = was_worker
 
 
-def parallel_map(work: Callable[[T], R], jobs: Iterable[T], threads: int = 0) -> Iterator[R]:
-    """`map` on several threads, in order. Few jobs wait in line, so Ctrl-C acts at once."""
+def parallel_map(
+    work: Callable[[T], R], jobs: Iterable[T], threads: int = 0, ahead: int = 4
+) -> Iterator[R]:
+    """`map` on several threads, in order. Each may get `ahead` of a slow job by so many."""
     threads = threads or cores()
     if threads == 1:
         yield from map(work, jobs)
@@ -50,7 +52,7 @@ def parallel_map(work: Callable[[T], R], jobs: Iterable[T], threads: int = 0) ->
     try:
         for job in jobs:
             waiting.append(pool.submit(work, job))
-            if len(waiting) >= 4 * threads:
+            if len(waiting) >= ahead * threads:
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()

@@ -170,16 +170,20 @@ class Templates:
 
 def borrowed(search: Search, count: int) -> Rows:
     """Each account repeats some ratings of a different active user, and so joins their taste."""
-    ratings = search.ratings
-    rows = ratings.rows.take(np.resize(by_activity(ratings), count))
-    rows = rows.keep(rows.indices != search.target)
-    owners = rows.owners()
-    shuffled = np.argsort(owners + stream(0, "borrowed").random(len(owners)))
-    kept = shuffled[np.arange(len(owners)) - rows.indptr[owners] < search.filler]
+    ratings, filler = search.ratings, search.filler
+    indptr, items, values = ratings.rows
+    users = np.resize(by_activity(ratings), count)
+    # One from each equal part of the profile, so the rest of it is never read.
+    edges = np.arange(filler + 1) * ratings.user_counts[users, None] // max(filler, 1)
+    sizes = np.diff(edges)
+    drawn = edges[:, :-1] + (stream(0, "borrowed").random(sizes.shape) * sizes).astype(int)
+    owners, entries = sizes.nonzero()[0], (indptr[users, None] + drawn)[sizes > 0]
+    kept = items[entries] != search.target
+    owners, entries = owners[kept], entries[kept]
     return Rows.from_entries(
-        np.append(owners[kept], np.arange(count)),
-        np.append(rows.indices[kept], np.full(count, search.target)),
-        np.append(rows.values[kept], np.full(count, search.rating)),
+        np.append(owners, np.arange(count)),
+        np.append(items[entries], np.full(count, search.target)),
+        np.append(values[entries], np.full(count, search.rating)),
         (count, ratings.n_items),
     )
 

@@ -10,7 +10,7 @@ from shillscope.auditing import sampling
 from shillscope.auditing.guard import attempt, exclusive
 from shillscope.auditing.scenario import Scenario
 from shillscope.auditing.trials import Row
-from shillscope.core.arrays import Array, Floats, as_indices
+from shillscope.core.arrays import Array, Floats
 from shillscope.data.ratings import Ratings
 from shillscope.recommenders.popularity import Popular
 
@@ -50,8 +50,10 @@ def _gaps(victim: Victim) -> Floats | None:
         return (
             np.quantile(bars, reach) - model.grid(every[:1], every).scores[0] if is_chart else None
         )
-    users, items = as_indices(victim.users.repeat(size)), np.tile(every, len(victim.users))
-    gaps = bars[:, None] - model.for_new_queries().pairs(users, items).scores.reshape(-1, size)
+    model, users = model.for_new_queries(), victim.users
+    height = model.tile_shape(len(users), size)[0]
+    parts = np.split(users, range(height, len(users), height))
+    gaps = bars[:, None] - np.vstack([model.grid(part, every).scores for part in parts])
     rated = victim.rated.toarray()
     gaps = np.sort(np.where(rated, np.inf, gaps), axis=0)
     deciding = np.maximum(np.ceil(reach * (~rated).sum(axis=0)).astype(int) - 1, 0)

@@ -11,6 +11,9 @@ from shillscope.auditing.trials import Row
 from shillscope.core.errors import InputError, missing_extra
 from shillscope.core.threads import parallel_map, single_threaded
 
+_AHEAD = 16
+"""A search takes as long as many trials, which must not wait for it."""
+
 
 @contextmanager
 def engine_for(experiment: Experiment, threads: int, client: Any) -> Iterator[Engine]:
@@ -33,7 +36,7 @@ def engine_for(experiment: Experiment, threads: int, client: Any) -> Iterator[En
 
         def run(jobs: list[Job]) -> Iterator[tuple[Job, list[Row]]]:
             # A lone job stays on this thread, where it may spread over the cores itself.
-            rows = parallel_map(experiment.run, jobs, threads if len(jobs) > 1 else 1)
+            rows = parallel_map(experiment.run, jobs, threads if len(jobs) > 1 else 1, _AHEAD)
             return zip(jobs, rows, strict=True)
 
         yield run
