@@ -149,7 +149,7 @@ def _rival_error(scenario: Scenario, model: Model) -> Row:
     users = sampling.sample_users(
         ratings, scenario.sample.panel.users, _EXACTLY_RANKED_USERS, scenario.rng("exact")
     )
-    items, scores = model.top(users, 2 * top_n)
+    items, scores = model.for_new_queries().top(users, 2 * top_n)
     others, rated = rival_scores(scenario, model, users), scenario.sample.rated_rivals(users)
     agreed = []
     for (row, place), item in np.ndenumerate(items):

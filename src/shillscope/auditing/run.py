@@ -1,5 +1,6 @@
 """`audit`: how easily can fake profiles bend these recommenders?"""
 
+import gc
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -12,6 +13,7 @@ from shillscope.auditing.execution.runner import run_plan
 from shillscope.auditing.experiment import Experiment
 from shillscope.auditing.plan import Plan
 from shillscope.auditing.result import AuditResult
+from shillscope.auditing.sample import LARGE
 from shillscope.core.options import TITLES, Option
 from shillscope.core.progress import Progress, silent
 from shillscope.data.ratings import Ratings
@@ -61,6 +63,8 @@ def audit(
         notes += filter(None, [earlier.caveat])
     journal = Journal.open(resume, ratings, plan)
     measured = run_plan(Experiment(ratings, plan), journal, jobs, client, progress, nuked)
+    if len(ratings) > LARGE:
+        gc.collect()  # Searches and their models refer to each other, and hold gigabytes.
     return AuditResult(
         ratings, plan, notes, measured, titles or {}, partial(audit, ratings, jobs=jobs), earlier
     )

@@ -232,18 +232,19 @@ class Ratings:
             events=replace(self.events, rows=rows),
         )
 
-    def extend(self, profiles: Profiles) -> "Ratings":
-        """These ratings, then the new accounts as the last users."""
+    def extend(self, profiles: Profiles, timed: bool = True) -> "Ratings":
+        """These ratings, then the new accounts as the last users. Times stay if `timed`."""
+        real = self.events if timed else replace(self.events, times=None)
         places = profiles.places(self.n_users)
         is_new = places >= self.n_users
         ids = self.unused_ids(is_new.sum()) if profiles.ids is None else profiles.ids.filter(is_new)
-        if self.times is None:  # A model must not tell new accounts by their having times.
+        if real.times is None:  # A model must not tell new accounts by their having times.
             profiles = replace(profiles, times=None)
         if profiles.side is not None:  # Nor by a column that only they have.
             shared = [c for c in profiles.side if c.name in self.side_columns]
             profiles = replace(profiles, side=pl.DataFrame(shared) if shared else None)
         users = Vocabulary("user", pl.concat([self.users.ids, ids.alias(self.users.ids.name)]))
-        events = self.events.stack(profiles)
+        events = real.stack(profiles)
         if not is_new.all():
             events = events.merged(np.append(np.arange(self.n_users), places))
         joined = Ratings(users, self.items, events, self.scale)

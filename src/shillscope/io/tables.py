@@ -19,7 +19,7 @@ def table_files(*names: str) -> list[str]:
 def write_table(frame: pl.DataFrame, folder: Path, name: str) -> None:
     """Write `name.csv` and `name.parquet`. In the CSV, a would-be formula gets an apostrophe."""
     lists = [column for column, dtype in frame.schema.items() if dtype == pl.List]
-    flat = frame.with_columns(
+    flat = frame.lazy().with_columns(
         pl.col(lists).cast(pl.List(pl.String)).list.join(", "),
         pl.col(pl.Categorical, pl.Enum).cast(pl.String),
         pl.col(pl.Float32, pl.Float64).fill_nan(None),
@@ -27,7 +27,7 @@ def write_table(frame: pl.DataFrame, folder: Path, name: str) -> None:
     text = pl.col(pl.String)
     guarded = text.str.replace_all(_FORMULA, "${1}'${2}").str.replace(r"^[\t\r]", "'${0}")
     with writing():
-        flat.with_columns(guarded).write_csv(folder / f"{name}.csv")
+        flat.with_columns(guarded).sink_csv(folder / f"{name}.csv")
         frame.write_parquet(folder / f"{name}.parquet")
 
 

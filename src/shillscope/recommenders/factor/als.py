@@ -155,6 +155,9 @@ class FactorModel(Model):
         """The matrix of each item's normal equations: how firmly real ratings hold its fit."""
         return normal_matrices(self._training.moments(items, None), self._training.penalty)
 
+    def _inject(self, profiles: Profiles) -> Model:
+        return self.recommender.fit(self.ratings.extend(profiles, timed=False))
+
     def warm_start(self, profiles: Profiles) -> Model:
         too_far = self.recommender.needs_refit(self.base, len(profiles))
         if too_far or not len(profiles) or self.injected is not None:

@@ -61,14 +61,15 @@ class _Audience(NamedTuple):
 class ItemKNNModel(NeighbourhoodModel):
     recommender: ItemKNN
 
-    def __init__(self, recommender: ItemKNN, base: Ratings) -> None:
+    def __init__(self, recommender: ItemKNN, base: Ratings, keeps: bool = True) -> None:
         super().__init__(recommender, base)
+        self._keeps = keeps
         self._audiences, self._votes = Memo(8), Memo(6)
         self._whole, self._by_size = Memo(1), (Memo(8), Memo(5), Memo(2))
         self._is_small = base.n_items <= _EVERY_PAIR_UP_TO
 
     def for_new_queries(self) -> Model:
-        return self if self._is_small else self.recommender.fit(self.ratings)
+        return self if self._is_small else ItemKNNModel(self.recommender, self.ratings, False)
 
     def tile_shape(self, n_users: int, n_items: int) -> tuple[int, int]:
         # Similarities cost the most and serve every user, so tiles are tall.
@@ -123,7 +124,7 @@ class ItemKNNModel(NeighbourhoodModel):
     def _known(self, users: Indices, items: Indices, peers: Indices) -> Pairs:
         # A few test users are asked about again and again, so their sums are worth keeping.
         few = len(users) <= _FEW_USERS and len(items) * len(peers) <= _MOST_KEPT_SUMS
-        if self.injected is None and not few:
+        if self.injected is None and not (few and self._keeps):
             return UNKNOWN
         if self._is_small:
             every = np.arange(self.base.n_items, dtype=np.int32)

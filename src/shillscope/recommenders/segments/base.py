@@ -59,7 +59,7 @@ class SegmentModel(NeighbourhoodModel):
         self._queries = Memo(2)
 
     def _inject(self, profiles: Profiles) -> Model:
-        return self.recommender.fit(self.ratings.extend(profiles))
+        return self.recommender.fit(self.ratings.extend(profiles, timed=False))
 
     def warm_start(self, profiles: Profiles) -> Model:
         model = self._copy_with(profiles)
