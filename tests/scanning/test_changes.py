@@ -132,3 +132,12 @@ def test_a_folder_that_is_no_whole_scan_is_refused(tmp_path):
     (tmp_path / "users.parquet").write_text("cut short")
     with pytest.raises(ss.InputError, match=r"users\.parquet is missing or damaged"):
         night(tmp_path)
+
+
+def test_a_plain_scan_does_not_erase_carried_labels(tmp_path):
+    ratings, labels = ss.Ratings.from_frame(SITE), pl.DataFrame({"user": ["3"], "label": [1]})
+    ss.scan(ratings, detector=Told(), labels=labels).save(tmp_path)
+    ss.scan(ratings, detector=Told(), previous=tmp_path).save(tmp_path)
+    with pytest.raises(ss.InputError, match="1 label from reviews"):
+        ss.scan(ratings, detector=Told()).save(tmp_path)
+    assert ss.scan(ratings, detector=Told(), previous=tmp_path).users["flagged"].sum() == 1

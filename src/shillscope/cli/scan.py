@@ -29,9 +29,10 @@ def command(
     """
     from shillscope.io.read import read_titles
     from shillscope.io.reading.labels import match_labels
-    from shillscope.scanning.result import check_scan_output
+    from shillscope.scanning.result import check_scan_output, protect_reviews
     from shillscope.scanning.run import scan
 
+    protect_reviews(out, settings.get("previous") is not None)
     ratings = load(file, reading)
     labels, titles = settings.get("labels"), settings.get("titles")
     encoding = reading.get("encoding")

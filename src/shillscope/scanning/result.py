@@ -11,15 +11,17 @@ import numpy as np
 import polars as pl
 
 from shillscope.core.arrays import Array, Bools
+from shillscope.core.errors import InputError
 from shillscope.data.ratings import Ratings
 from shillscope.detectors.base import Detector
 from shillscope.detectors.detection import Campaign
-from shillscope.io.folders import check_output, output_folder, write_run
+from shillscope.io.folders import check_output, output_folder, read_json, write_run
 from shillscope.io.reading.labels import Labels
 from shillscope.io.tables import table_files, write_table, writing
 from shillscope.io.write import split_names, split_source
 from shillscope.privacy.decode import decode
 from shillscope.privacy.mask import Mask
+from shillscope.report.words import count
 from shillscope.scanning import tables as scan_tables
 from shillscope.scanning.arrays import blocks
 from shillscope.scanning.changes import Changes, Previous, compare
@@ -57,6 +59,15 @@ def check_scan_output(folder: Path, ratings: Ratings, inputs: Iterable[Path | No
     records = (f"{name}.parquet" for name in RECORDS)
     names = ("report.html", "run.json", *tables, *records, *split_names(ratings))
     check_output(folder, names, (*ratings.files, *inputs))
+
+
+def protect_reviews(folder: Path, has_previous: bool) -> None:
+    """Labels that were carried from scan to scan may be in no other file."""
+    if not has_previous and (held := read_json(folder / "run.json").get("carried_labels")):
+        raise InputError(
+            f"{folder} holds {count(held, 'label')} from reviews, which this scan would erase. "
+            "Name it as --previous to keep them, or save to another folder."
+        )
 
 
 @dataclass(frozen=True)
@@ -149,6 +160,7 @@ class Findings:
         Neither the ratings file nor any of `inputs` is ever replaced. Returns the report's path.
         """
         ratings, run = self._ratings, self._run
+        protect_reviews(Path(folder), run.previous is not None)
         with output_folder(folder, (*ratings.files, *inputs)) as staging:
             split_source(ratings, self._removed, staging)
             for name in TABLES:
@@ -172,6 +184,7 @@ class Findings:
                 input_sha256=ratings.input_hash,
                 series=self._series,
                 last_campaign_id=self._changes.last_id,
+                carried_labels=len(self._decisions) if run.previous else 0,
             )
         return Path(folder) / "report.html"
 

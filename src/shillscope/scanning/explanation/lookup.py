@@ -76,7 +76,7 @@ def item_reasons(campaigns: pl.DataFrame, alerts: pl.DataFrame) -> dict[str, lis
     reasons: dict[str, list[str]] = {}
     for row in campaigns.drop_nulls("target").iter_rows(named=True):
         deed = f"{count(row['ratings'], 'account')} {VERBS[row['intent']]} this item"
-        line = f"Campaign {row['campaign']}: {deed}. {row['evidence']}"
+        line = f"Campaign {row['campaign']}: {deed}. What gave it away: {row['evidence']}"
         reasons.setdefault(row["target"], []).append(line)
     for row in alerts.iter_rows(named=True):
         fate = {True: ", set aside", False: ", kept", None: ""}[row.get("set_aside")]

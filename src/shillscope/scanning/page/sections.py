@@ -234,8 +234,8 @@ def _next_steps(scan: ScanSummary, split: Sequence[str] | None) -> Section:
         steps += [
             "Check the accounts against what only you know, such as sign-ups and purchases.",
             "Open an account or a campaign, and mark it fake or genuine. Then download the labels "
-            "at the top of this page, and scan again with --labels labels.csv. "
-            "A label always overrules the scan.",
+            "at the top of this page, and scan again with --labels labels.csv and this folder as "
+            "--previous. A label always overrules the scan.",
         ]
     if split and scan.removed_ratings:
         steps.append(
