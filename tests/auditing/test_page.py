@@ -1,4 +1,7 @@
 import re
+import shlex
+import subprocess
+import sys
 
 import polars as pl
 import pytest
@@ -120,9 +123,20 @@ def test_failures_come_before_every_section(settings):
     assert page.tone != "good"
 
 
-def test_the_advised_command_can_be_copied_and_keeps_the_reading(tmp_path):
+@pytest.mark.parametrize(
+    "reading",
+    [
+        {"columns": {"user": "user", "time": None}, "scale": "0:5", "not_rated": ["-1", "n a"]},
+        {"columns": "user,item,rating,-", "header": True, "delimiter": "comma", "skip_rows": 0},
+    ],
+)
+def test_the_advised_command_reads_the_file_as_the_audit_did(reading, tmp_path):
     STARS.to_frame().write_csv(file := tmp_path / "my ratings.csv")
-    result, _, text, _ = page_of(ss.read_ratings(file, scale="0:5"), recommenders=["mf"])
-    assert "\n    shillscope harden 'my ratings.csv' --recommender mf\n" in str(result)
-    assert "--scale too:" in result.advice[0]
+    result, _, text, _ = page_of(ss.read_ratings(file, **reading), recommenders=["mf"])
     assert str(tmp_path) not in text
+    [line] = [line for line in str(result).splitlines() if "shillscope harden" in line]
+    *words, option, model = shlex.split(line)[2:]
+    assert (option, model) == ("--recommender", "mf")
+    program = [sys.executable, "-c", "from shillscope.cli.main import main; main()", "inspect"]
+    shown = subprocess.run([*program, *words], cwd=tmp_path, capture_output=True, text=True)
+    assert result.ratings.origin.summary in " ".join((shown.stdout + shown.stderr).split())

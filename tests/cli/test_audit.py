@@ -124,6 +124,7 @@ def test_a_broken_model_fails_alone_and_visibly(run, tmp_path):
         ("--plan ratings.csv", "ratings.csv"),
         ("--users many", "users"),
         ("--defence scan --defence pca", "--defence is given 2 times"),
+        ("--columns user=a --columns item=b", "Join them with commas"),
         ("--seed 1 --seed=2", "--seed is given 2 times"),
         ("--top-n 5 --top-n 20", "--top-n is given 2 times"),
         ("--header --no-header", "--header/--no-header is given"),

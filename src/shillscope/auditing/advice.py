@@ -55,17 +55,15 @@ def _hardening(plan: Plan, options: list[Row], origin: Origin | None) -> list[st
     options = [o for o in options if o["found"] and not o["mask"] and o["recommender"] in models]
     if not options:
         return []
-    best = max(options, key=lambda option: option.get("ndcg", 0))
-    which = "your model" if len(plan.recommenders) > 1 else best["recommender"]
+    name = max(options, key=lambda option: option.get("ndcg", 0))["recommender"]
+    which = f"the model that you run, such as {name}" if len(plan.recommenders) > 1 else name
     # A report is passed on, so it names no folder, query or password.
     file = origin.paths[0].name if origin and len(origin.paths) == 1 else "FILE"
-    given = origin.options.given() if isinstance(origin, TableOrigin) else {}
-    flags = [f"--{name.replace('_', '-')}" for name in given]
-    more = f". Give it this audit's {listing(flags, len(flags))} too" if flags else ""
-    words = ("shillscope", "harden", file, "--recommender", _named(models[best["recommender"]]))
+    reading = origin.options.flags() if isinstance(origin, TableOrigin) else []
+    words = ("shillscope", "harden", file, *reading, "--recommender", _named(models[name]))
     return [
-        f"Harden {which}. This finds the change that makes {best['recommender']} dearest to "
-        f"attack, for at most 2% of its accuracy{more}: {shlex.join(words)}"
+        f"Harden {which}. This finds the change that makes it dearest to "
+        f"attack, for at most 2% of its accuracy: {shlex.join(words)}"
     ]
 
 

@@ -55,8 +55,9 @@ def headline(plan: Plan, push: pl.DataFrame, nuke: pl.DataFrame) -> str | None:
         return None
     tried = row["targets"]
     item = "an item" if tried == 1 else "a typical item"
+    scope = ""
     if tried % 2 == 0 and tried < _FEWEST_TYPICAL:
-        item = f"{tried // 2} of {tried} items"
+        item, scope = "an item", f", for at least {tried // 2} of the {tried} tried"
     goal = (
         f"recommended to {percent(plan.reach)} of users"
         if weakest(push)
@@ -64,7 +65,7 @@ def headline(plan: Plan, push: pl.DataFrame, nuke: pl.DataFrame) -> str | None:
     )
     where, limit = f"on {subject(row)}", accounts(row["limit"])
     if row["median"] is not None:
-        return f"{accounts(row['median'])} can get {item} {goal} {where}."
+        return f"{accounts(row['median'])} can get {item} {goal} {where}{scope}."
     if row["found"]:
         return f"Up to {limit} can get {row['found']} of {tried} items {goal} {where}."
     return f"No attack tried, with up to {limit}, got an item {goal}."

@@ -61,9 +61,12 @@ class _Command(TyperCommand):
         given = Counter(self.make_parser(ctx).parse_args(args=list(args))[2])
         for option, times in given.items():
             if times > 1 and not option.multiple:
+                remedy = "Run the command once for each, with its own --out folder."
+                if option.name in ("columns", "weights"):
+                    remedy = "Join them with commas: NAME=VALUE,NAME=VALUE."
                 raise InputError(
                     f"{'/'.join(option.opts + option.secondary_opts)} is given {times} times, and "
-                    "takes one value. Run the command once for each, with its own --out folder."
+                    f"takes one value. {remedy}"
                 )
         return super().parse_args(ctx, args)
 

@@ -111,12 +111,19 @@ class Outcome:
     def basis(self) -> str:
         targets = len(self.costs.filter(option="none", confirming=True))
         said = f"are medians over {targets} targets" if targets > 1 else "are those of one target"
-        return "" if self._chosen == NONE else f"The costs {said}."
+        if self._chosen == NONE:
+            return ""
+        return (
+            f"The costs {said}. The table of options has the targets and users that made the "
+            "choice, and these figures are from others, so the two differ."
+        )
 
     def _needed(self, row: Row, column: str = "confirmed_cost") -> str:
         """`12 accounts in place of 4`."""
         now, was, limit = row[column], self.before[column], row["limit"]
         needs = f"over {count(limit, 'account')}" if now is None else count(now, "account")
+        if now == was:
+            return f"{needs}, as before"
         return f"{needs} in place of {f'over {limit:,}' if was is None else f'{was:,}'}"
 
     @property

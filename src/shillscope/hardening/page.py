@@ -53,21 +53,20 @@ def _chart(table: pl.DataFrame, found: Outcome) -> Charts:
     points = table.filter(pl.col("note").is_null()).select(
         "number", "kind", "change", accounts=pl.col("cost").fill_null(pl.col("limit"))
     )
-    x = Axis("change", "Change in accuracy (nDCG@10)", "+.0%", zero=False)
+    x = Axis("change", "Change in accuracy (nDCG@10)", "+.2~%", zero=False)
     y = Axis("accounts", "Fake accounts needed (median)")
     dots = scatter(points.sort(pl.col("kind") != _KINDS[2]), x, y, "kind", order=_KINDS, width=560)
     # Those that change little lie on top of each other.
     moved = (pl.col("accounts") > WORTHWHILE * points["accounts"][0]) | (
-        pl.col("change").abs() > 0.01
+        pl.col("change").abs() > found.max_loss
     )
-    numbers = alt.Chart(points.filter(moved)).mark_text(dx=12, dy=-7, fontSize=11)
+    numbers = alt.Chart(points.filter(moved)).mark_text(dy=-11, fontSize=11)
     numbers = numbers.encode(x.encode(alt.X), y.encode(alt.Y), text="number:N")
     budget = alt.Chart(pl.DataFrame({"change": [-found.max_loss]}))
     rule = budget.mark_rule(color=GREY, strokeDash=[4, 4]).encode(x.encode(alt.X))
     caption = (
         "Higher and further right is better. The numbers are the table's, and the dashed line is "
-        "the most accuracy that may be lost. These figures made the choice. The sentence above "
-        "gives those of other targets and users."
+        "the most accuracy that may be lost."
     )
     return Charts([Chart(alt.layer(rule, dots, numbers), "Cost against accuracy", caption)])
 

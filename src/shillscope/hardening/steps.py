@@ -195,8 +195,8 @@ class CapExposure(Step):
     @property
     def action(self) -> str:
         return (
-            "cap each item's share of lists by how many have rated it, so that 10% takes "
-            f"{count(self.raters, 'rater')}"
+            "cap each item's share of lists by how many have rated it, so that it takes "
+            f"{count(self.raters, 'rater')} to reach 10% of users"
         )
 
 

@@ -99,6 +99,24 @@ class Options:
             given["scale"] = [number for number in astuple(self.scale) if number is not None]
         return given
 
+    def flags(self) -> list[str]:
+        """As a command takes them, with a blank to fill for a query or another file."""
+        flags = []
+        for name, value in self.given().items():
+            flag = f"--{name.replace('_', '-')}"
+            if name == "header":
+                flags.append(flag if value else "--no-header")
+            elif name == "not_rated":
+                flags += [f"{flag}={text}" for text in value]
+            else:
+                value = {"query": "SQL", "accounts": "FILE"}.get(name, value)
+                if isinstance(value, Mapping):
+                    value = [f"{key}={'none' if v is None else v}" for key, v in value.items()]
+                if isinstance(value, list | tuple):
+                    value = (":" if name == "scale" else ",").join(map(str, value))
+                flags.append(f"{flag}={value}")
+        return flags
+
 
 def _scale(given: Any) -> Scale:
     if isinstance(given, Scale):

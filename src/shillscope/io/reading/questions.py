@@ -70,7 +70,8 @@ def not_found(table: SourceTable, role: str) -> InputError:
     seen = ", ".join(map(quoted, (table.names or table.sample[0])[:12]))
     return InputError(
         f"{table.name}: cannot tell which column is the {role} among {seen}. "
-        f"Name it with --columns {role}=NAME.{_other_layouts(table)}"
+        f"Name it with --columns {role}=NAME. Commas join several: user=NAME,item=NAME."
+        f"{_other_layouts(table)}"
     )
 
 

@@ -1,6 +1,7 @@
 """Telling the user how a table was read."""
 
 from shillscope.data.ratings import Ratings
+from shillscope.io.reading.cells import count_up
 from shillscope.io.reading.columns import Long, possible_ratings
 from shillscope.io.reading.roles import ROLES
 from shillscope.io.reading.table import SourceTable, counted
@@ -53,6 +54,7 @@ def left_out(
     }
     if isinstance(layout, Long):
         free = [c for c in table.columns[:200] if c.position not in layout.positions]
+        free = [column for column in free if not count_up(column.cells)]
         if unused := list(map(str, possible_ratings(free, bool(table.names)))):
             more = f" and {len(unused) - 5:,} more" * (len(unused) > 5)
             said["Unused"] = f"not used, but could be the rating: {', '.join(unused[:5])}{more}"
