@@ -18,7 +18,9 @@ for name, file in FILES.items():
         start = time.process_time()
         result = ss.harden(ratings, model)
         before, after = result.before, result.after
-        costs = f"{result.needed(before)} to {result.needed(after)}"
+        costs = " to ".join(
+            str(o["confirmed_cost"] or f"over {o['limit']}") for o in (before, after)
+        )
         change = after["confirmed_ndcg"] / before["confirmed_ndcg"] - 1
         cells = name, f"`{model}`", f"`{after['option']}`", costs, f"{change:+.1%}"
         print("|", " | ".join(cells), f"| {time.process_time() - start:.0f} |", flush=True)
