@@ -169,3 +169,10 @@ def test_mf_is_as_accurate_as_surprise_on_movielens(movielens):
     svd = RECOMMENDERS.resolve(pytest.importorskip("surprise").SVD(random_state=0))
     held = stream(0).random(len(movielens)) < 0.2
     assert rmse(ss.MatrixFactorization(), movielens, held) < rmse(svd, movielens, held)
+
+
+def test_many_factors_with_next_to_no_penalty_stay_finite():
+    ratings = ss.sample_ratings(600, 500, 6000)
+    model = ss.MatrixFactorization(factors=128, regularization=1e-9).fit(ratings)
+    found = model.pairs(ratings.rows.owners(), ratings.rows.indices).predictions
+    assert np.abs(found - ratings.rows.values).mean() < 0.05

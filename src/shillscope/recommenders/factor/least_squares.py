@@ -33,8 +33,8 @@ _CHUNK = 256
 _TILE, _HALF = 10 * SINGLES, SINGLES // 2
 _LANES = 2 * SINGLES
 """Systems solved side by side, in two vectors."""
-_JITTER = np.float32(2.0**-20)
-"""Of the diagonal. With next to no penalty, rounding alone could leave a pivot below 0."""
+_JITTER = 2.0**-20
+"""Of the diagonal, for each vector. With next to no penalty, rounding could make a pivot < 0."""
 _WORTH_THREADS = 300_000
 _NO_FITS, _NO_MOMENTS = np.empty((0, 0)), np.empty((0, 0), np.float32)
 
@@ -251,13 +251,13 @@ def _cholesky_solve(
 ) -> None:
     """Factoring Σ z·y as one more line of the matrix is the forward substitution."""
     size = len(penalty)
-    answer = size * (size + 1) // 2
+    answer, jitter = size * (size + 1) // 2, np.float32(_JITTER * max(1, size / SINGLES) ** 1.5)
     for i in range(size + 1):
         line = i * (i + 1) // 2
         for j in range(min(i + 1, size)):
             above, added = j * (j + 1) // 2, penalty[i, j] if i < size else 0.0
             a, b = load(cells, places[i, j], 0) + added, load(cells, places[i, j], SINGLES) + added
-            least_a, least_b = a * _JITTER, b * _JITTER
+            least_a, least_b = a * jitter, b * jitter
             for k in range(j):
                 a -= load(work, line + k, 0) * load(work, above + k, 0)
                 b -= load(work, line + k, SINGLES) * load(work, above + k, SINGLES)
