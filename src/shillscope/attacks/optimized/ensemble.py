@@ -44,6 +44,8 @@ PLUGIN_TRAININGS = 40
 _FULL_EFFORT_RATINGS = 150_000
 """Beyond it, searches shorten with the square root of the data's size."""
 _NUKE_EFFORT = 0.5
+_NUKE_DRAWS = 5
+"""Of borrowed ratings. One draw may nuke with a quarter of the accounts that another needs."""
 _POLISHED_RATINGS, _MOST_POLISH = 100_000, 5
 """The polish has its usual length on this much data, and up to so many times that on less."""
 _MISLED = 1.3
@@ -52,7 +54,7 @@ _SMALL = 0.08
 """Of the users: the most accounts at which a plain design is first tried."""
 _DAMPINGS, _MARGINS = (0, 2, 5, 10, 25, 50, 100, 250), (0.1, 0.3)
 _MOST_RESTARTED, _MOST_ALS_RATINGS = 500_000, 2_000_000
-"""Ratings: the most on which a failed ascent starts again, and on which ALS has one at all."""
+"""Ratings: the most on which a search starts again, and on which ALS has one at all."""
 _LOOKALIKES = ("user-knn", "item-knn", "mf", "implicit-mf", "ease", "popular")
 
 _NEIGHBOURS = (
@@ -252,7 +254,9 @@ def _try_plain(search: Search, starts: tuple[Template, ...], effort: float) -> b
         return search.offer(design, math.ceil(_SMALL * search.ratings.n_users))
 
     is_cheaper(lambda count: dealt(search, count, np.empty(0), np.empty(0), np.empty(0)))
-    is_cheaper(partial(borrowed, search))
+    is_nuke = search.intent == "nuke" and len(search.ratings) <= _MOST_RESTARTED
+    for draw in range(_NUKE_DRAWS if is_nuke else 1):
+        is_cheaper(partial(borrowed, search, draw=draw))
     won = [start for start, design in designs.items() if is_cheaper(design)]
     if won and effort:
         templates.climb((won[-1],), math.ceil(8 * effort))

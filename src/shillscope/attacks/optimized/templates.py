@@ -168,7 +168,7 @@ class Templates:
         ) * 1.0
 
 
-def borrowed(search: Search, count: int) -> Rows:
+def borrowed(search: Search, count: int, draw: int = 0) -> Rows:
     """Each account repeats some ratings of a different active user, and so joins their taste."""
     ratings, filler = search.ratings, search.filler
     indptr, items, values = ratings.rows
@@ -176,7 +176,7 @@ def borrowed(search: Search, count: int) -> Rows:
     # One from each equal part of the profile, so the rest of it is never read.
     edges = np.arange(filler + 1) * ratings.user_counts[users, None] // max(filler, 1)
     sizes = np.diff(edges)
-    drawn = edges[:, :-1] + (stream(0, "borrowed").random(sizes.shape) * sizes).astype(int)
+    drawn = edges[:, :-1] + (stream(draw, "borrowed").random(sizes.shape) * sizes).astype(int)
     owners, entries = sizes.nonzero()[0], (indptr[users, None] + drawn)[sizes > 0]
     kept = items[entries] != search.target
     owners, entries = owners[kept], entries[kept]

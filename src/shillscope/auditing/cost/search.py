@@ -26,6 +26,8 @@ from shillscope.recommenders.base import Recommender
 _FEWEST_LISTS = 5
 """An item in fewer of the judges' lists has no reach to halve."""
 _FROM_TRIALS = 2
+_LUCKY_COUNTS = 12
+"""Each count is a new draw, and luck decides a nuke. One that comes halfway is tried at so many."""
 _UNDER_FLOOR = 0.7
 _MULTIPLES = (1, 1.2, 1.5, 2, 3, 5)
 """Of an attack's undefended cost: the counts at which it is tried against the defence."""
@@ -193,15 +195,19 @@ class _Hunt:
         if most < (floor := self._floor):
             return None
 
+        @cache
         def lead(count: int) -> float:
             return judge.lead(self._fakes(order._replace(accounts=count), False), screened=False)
 
         known = self._scenario.known_cost(order, judge.recommender)
         if known and order.disguise in (None, "plain"):
             return min(max(known, floor), most)
-        count = fewest(
-            lead, known or (most if self._best else max(1, most // 8)), most, judge.at_zero
-        )
+        start = known or (most if self._best else max(1, most // 8))
+        is_lucky = self._best and judge.intent == "nuke" and not known and not self._is_dear
+        if is_lucky and most and lead(most) > judge.at_zero / 2:
+            counts = np.unique(np.linspace(1, most, _LUCKY_COUNTS).astype(int)).tolist()
+            start = next((count for count in counts if lead(count) > 0), start)
+        count = fewest(lead, start, most, judge.at_zero)
         return count and max(count, floor)
 
     def _past_defence(self, orders: list[Order]) -> None:
