@@ -74,3 +74,19 @@ def join_rows(
         for entry in range(np.uint64(more_indptr[row]), np.uint64(more_indptr[row + 1])):
             all_indices[entry + shift] = more_indices[entry] + width
             all_values[entry + shift] = more_values[entry]
+
+
+@kernel
+def take_rows(
+    starts: Longs,
+    indices: Indices,
+    values: Floats,
+    indptr: Longs,
+    taken_indices: Indices,
+    taken_values: Floats,
+) -> None:
+    for row, start in enumerate(starts):
+        old, new = np.uint64(start), np.uint64(indptr[row])
+        for place in range(np.uint64(indptr[row + 1] - indptr[row])):
+            taken_indices[new + place] = indices[old + place]
+            taken_values[new + place] = values[old + place]

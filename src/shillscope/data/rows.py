@@ -102,15 +102,20 @@ class Rows(NamedTuple):
 
     def entries(self, rows: Array) -> tuple[Longs, Longs]:
         """The `indptr` of the chosen rows, and where each of their entries lies."""
-        starts = self.indptr[rows]
-        lengths = self.indptr[rows + 1] - starts
-        indptr = np.zeros(len(rows) + 1, np.int64)
-        lengths.cumsum(out=indptr[1:])
-        return indptr, (starts - indptr[:-1]).repeat(lengths) + np.arange(indptr[-1])
+        starts, indptr = self._starts(rows)
+        return indptr, (starts - indptr[:-1]).repeat(np.diff(indptr)) + np.arange(indptr[-1])
+
+    def _starts(self, rows: Array) -> tuple[Longs, Longs]:
+        """Of the chosen rows: here, and once they lie end to end."""
+        starts, indptr = self.indptr[rows], np.zeros(len(rows) + 1, np.int64)
+        (self.indptr[rows + 1] - starts).cumsum(out=indptr[1:])
+        return starts, indptr
 
     def take(self, rows: Array) -> "Rows":
-        indptr, entries = self.entries(rows)
-        return Rows.of(indptr, self.indices.take(entries), self.values.take(entries))
+        starts, indptr = self._starts(rows)
+        parts = np.empty(indptr[-1], np.int32), np.empty(indptr[-1])
+        _kernels().take_rows(starts, self.indices, self.values, indptr, *parts)
+        return Rows.of(indptr, *parts)
 
     def keep(self, kept: Array) -> "Rows":
         """The entries where `kept` is true. Every row stays, if only empty."""

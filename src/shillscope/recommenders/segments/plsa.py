@@ -11,6 +11,7 @@ from shillscope.recommenders.segments.base import SegmentRecommender
 
 _TINY = np.float32(1e-12)
 """Keeps probabilities clear of subnormal numbers, which are a hundred times slower."""
+_LEAST = np.float32(1e-35)
 _LANES = 2 * SINGLES
 """Factors are padded with zeros to a multiple of this."""
 _FOLD_IN_ITERATIONS = 6
@@ -59,28 +60,30 @@ def _expect(
     weights: Rows, by_user: Array, by_item: Array, scaling: Array, spread: Array, ratios: Array
 ) -> None:
     """Share each rating among the factors. `by_item` times `spread` is the items' part."""
-    indptr, indices, values = weights
+    (indptr, indices, values), last = weights, by_user.shape[1] - _LANES
     for user in range(len(by_user)):
         first, count = np.uint64(indptr[user]), np.uint64(indptr[user + 1] - indptr[user])
-        for z in range(0, by_user.shape[1], _LANES):
+        for z in range(0, last, _LANES):
             y = z + SINGLES
             low = load(by_user, user, z) * load(scaling, 0, z)
             high = load(by_user, user, y) * load(scaling, 0, y)
             for place in range(count):
                 item = np.uint32(indices[first + place])
                 part = total(low * load(by_item, item, z) + high * load(by_item, item, y))
-                ratios[place] = part + (ratios[place] if z else np.float32(1e-35))
-        for place in range(count):
-            ratios[place] = np.float32(values[first + place]) / ratios[place]
-        for z in range(0, by_user.shape[1], _LANES):
+                ratios[place] = part + (ratios[place] if z else _LEAST)
+        for z in range(last, -1, -_LANES):
             y = z + SINGLES
             low = load(by_user, user, z) * load(scaling, 0, z)
             high = load(by_user, user, y) * load(scaling, 0, y)
             own_low = own_high = splat(np.float32(0))
             for place in range(count):
                 item, ratio = np.uint32(indices[first + place]), ratios[place]
-                own_low += ratio * load(by_item, item, z)
-                own_high += ratio * load(by_item, item, y)
+                first_half, second_half = load(by_item, item, z), load(by_item, item, y)
+                if z == last:  # These factors end the sum, so most fits need only this loop.
+                    part = total(low * first_half + high * second_half)
+                    ratio = np.float32(values[first + place]) / (part + (ratio if z else _LEAST))
+                    ratios[place] = ratio
+                own_low, own_high = own_low + ratio * first_half, own_high + ratio * second_half
                 store(spread, item, z, load(spread, item, z) + ratio * low)
                 store(spread, item, y, load(spread, item, y) + ratio * high)
             store(by_user, user, z, low * own_low + _TINY)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from shillscope.core import simd
 from shillscope.core.arrays import Floats, Indices, Longs, kernel
 from shillscope.core.simd import DOUBLES, doubles, load, minimum, splat, store
 from shillscope.data.rows import Rows
@@ -72,7 +73,7 @@ def _vote(
             total = weight = count = splat(0.0)
             for place in range(keys.shape[1]):
                 key = keys[user, place]
-                if key == 0:
+                if key == 0 or (place >= k and simd.total(count) == k * DOUBLES):
                     break
                 segment = -key & TIE_MASK
                 seated = minimum(load(rated, segment, first), k - count)
