@@ -6,41 +6,36 @@ them on a processor with narrower ones. A place in a table is not checked, as an
 
 import operator
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_jitable, register_model
+from numba.extending import intrinsic, models, overload, register_model
 
-from shillscope.core.arrays import Array, F
+from shillscope.core.arrays import Array, kernel
 
 BYTES, DOUBLES, SINGLES = 64, 8, 16
 _FUSED = ("contract",)
 _INT = ir.IntType(32)
 
 
-def _shared(function: F) -> F:
-    """Compiled inside kernels. From Python it runs NumPy, whose huge pages suit large tables."""
-    return cast(F, register_jitable(function))
-
-
-@_shared
+@kernel
 def doubles(rows: int, columns: int, multiple: int = 1) -> Array:
     """Zeros, with each row starting on a cache line and padded to a `multiple` of whole vectors."""
     width = columns + -columns % (DOUBLES * multiple)
     return _aligned(np.zeros(rows * width + DOUBLES), rows, width)
 
 
-@_shared
+@kernel
 def singles(rows: int, columns: int) -> Array:
     """As `doubles`, in single precision."""
     width = columns + -columns % SINGLES
     return _aligned(np.zeros(rows * width + SINGLES, np.float32), rows, width)
 
 
-@_shared
+@kernel
 def _aligned(spare: Array, rows: int, width: int) -> Array:
     first = -np.int64(spare.ctypes.data) % BYTES // spare.itemsize
     return spare[first : first + rows * width].reshape(rows, width)

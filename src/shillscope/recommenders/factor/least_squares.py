@@ -57,9 +57,7 @@ class Design(NamedTuple):
         cls, fits: Floats, offset: float, biased: bool, limit: float, weighted: bool
     ) -> "Design":
         """If `biased`, a fit ends in a bias: that joins the offset, and its feature is 1."""
-        features, offsets = singles(*fits.shape), np.full(len(fits), offset)
-        _fill_lines(fits, biased, features, offsets)
-        return cls(features, offsets, fits.shape[1], limit, weighted)
+        return cls(*_lines(fits, offset, biased), fits.shape[1], limit, weighted)
 
 
 def moments(rows: Rows, chosen: Indices, design: Design, fits: Floats | None = None) -> Array:
@@ -136,13 +134,15 @@ def _places(size: int) -> Indices:
 
 
 @kernel
-def _fill_lines(fits: Floats, biased: bool, features: Array, offsets: Floats) -> None:
+def _lines(fits: Floats, offset: float, biased: bool) -> tuple[Array, Floats]:
+    features, offsets = singles(*fits.shape), np.full(len(fits), offset)
     last = np.uint64(fits.shape[1] - 1)
     for row in range(len(fits)):
         for column in range(np.uint64(fits.shape[1])):
             features[row, column] = fits[row, column]
         if biased:
-            features[row, last], offsets[row] = 1, offsets[row] - fits[row, last]
+            features[row, last], offsets[row] = 1, offset - fits[row, last]
+    return features, offsets
 
 
 @kernel
