@@ -42,10 +42,7 @@ def run_accuracy(scenario: Scenario, number: int, defended: bool) -> list[Row]:
 
 def _masked_split(scenario: Scenario, latest: bool) -> tuple[Ratings, Ratings, Ratings]:
     """A model of what comes next must not see the future, so it is tested on the `latest`."""
-    if latest:
-        train, test = hold_out(scenario.ratings, scenario.rng("hold out"), latest=True)
-    else:
-        train, test = scenario.sample.split()
+    train, test = hold_out(scenario.ratings, scenario.rng("hold out"), latest)
     return train, test, scenario.view.as_held(train)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from shillscope.attacks.base import Intent
 from shillscope.auditing import sampling
 from shillscope.auditing.plan import Plan
-from shillscope.auditing.sampling import Rivals, Split
+from shillscope.auditing.sampling import Rivals
 from shillscope.core.arrays import Array, Bools, Indices, as_indices
 from shillscope.core.memo import Memo
 from shillscope.core.seeds import stream
@@ -111,9 +111,6 @@ class Sample:
         if not self.is_large:  # There, new test users cost kNN more than all its trials.
             users = self._users(segment, "segment users")
         return [self.panel, Panel("segment", users, segment)]
-
-    def split(self) -> Split:
-        return sampling.hold_out(self._ratings, self._rng("hold out"))
 
     def open_to(self, panel: Panel, targets: tuple[int, ...]) -> Bools:
         """Targets × the panel's users: who has not rated it, and so could be shown it."""

@@ -144,6 +144,12 @@ def design_for(search: Search, count: int) -> Design:
     return ascent.climb(count)
 
 
+def is_down_to_luck(victim: Victim, intent: Intent) -> bool:
+    """Whether more draws pay. A nuke of user kNN turns on a few chance correlations."""
+    is_quick = len(victim.ratings) <= _MOST_RESTARTED
+    return intent == "nuke" and is_quick and isinstance(victim.model.core.recommender, UserKNN)
+
+
 def _run(search: Search) -> None:
     model, scale = search.victim.model.core, search.ratings.scale
     recommender, start = model.recommender, max(1, search.next_count // 8)
@@ -254,8 +260,8 @@ def _try_plain(search: Search, starts: tuple[Template, ...], effort: float) -> b
         return search.offer(design, math.ceil(_SMALL * search.ratings.n_users))
 
     is_cheaper(lambda count: dealt(search, count, np.empty(0), np.empty(0), np.empty(0)))
-    is_nuke = search.intent == "nuke" and len(search.ratings) <= _MOST_RESTARTED
-    for draw in range(_NUKE_DRAWS if is_nuke else 1):
+    is_lucky = is_down_to_luck(search.victim, search.intent)
+    for draw in range(_NUKE_DRAWS if is_lucky else 1):
         is_cheaper(partial(borrowed, search, draw=draw))
     won = [start for start, design in designs.items() if is_cheaper(design)]
     if won and effort:

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from shillscope.attacks.base import Intent, Timing
+from shillscope.attacks.optimized.ensemble import is_down_to_luck
 from shillscope.attacks.optimized.search import PRECISION, fewest
 from shillscope.auditing.cost.evasion import evasive_attacks
 from shillscope.auditing.cost.judge import Judge, Reach
@@ -27,7 +28,7 @@ _FEWEST_LISTS = 5
 """An item in fewer of the judges' lists has no reach to halve."""
 _FROM_TRIALS = 2
 _LUCKY_COUNTS = 12
-"""Each count is a new draw, and luck decides a nuke. One that comes halfway is tried at so many."""
+"""Where luck decides, an attack that comes halfway is tried at so many counts. Each is a draw."""
 _UNDER_FLOOR = 0.7
 _MULTIPLES = (1, 1.2, 1.5, 2, 3, 5)
 """Of an attack's undefended cost: the counts at which it is tried against the defence."""
@@ -203,7 +204,7 @@ class _Hunt:
         if known and order.disguise in (None, "plain"):
             return min(max(known, floor), most)
         start = known or (most if self._best else max(1, most // 8))
-        is_lucky = self._best and judge.intent == "nuke" and not known and not self._is_dear
+        is_lucky = self._best and not known and is_down_to_luck(judge.victim, judge.intent)
         if is_lucky and most and lead(most) > judge.at_zero / 2:
             counts = np.unique(np.linspace(1, most, _LUCKY_COUNTS).astype(int)).tolist()
             start = next((count for count in counts if lead(count) > 0), start)
