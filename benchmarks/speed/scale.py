@@ -45,6 +45,8 @@ def run():
             )
             maker.start()
             maker.join()
+            if maker.exitcode:
+                raise SystemExit("The data could not be generated.")
             for name, *figures in measure(Path(folder), shape[2]):
                 row(*(f"{size:,}" for size in (shape[2], *shape[:2])), name, *figures)
 

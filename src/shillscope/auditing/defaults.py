@@ -18,8 +18,9 @@ from shillscope.report.words import count
 
 C = TypeVar("C", bound=Attack | Recommender)
 
-_BYTES_A_RATING, _BYTES_AN_ID = 240, 250
-"""Beyond the data itself, from the peaks in the scale benchmark. An id costs that in each model."""
+_BYTES_A_RATING = 120
+"""Beyond the data itself, from the peaks in the scale benchmark."""
+_MODEL_BYTES_A_RATING, _MODEL_BYTES_AN_ID = 12, 250
 _BYTES_A_FAKE_RATING = 200
 """Building, sorting and injecting, on two threads."""
 
@@ -192,9 +193,10 @@ def _check_sizes(plan: Plan, ratings: Ratings) -> None:
             f"{MOST_TRIALS:,}. Use at most {count(MOST_TRIALS // each, 'target')}, or fewer "
             "settings."
         )
+    ids = ratings.n_users + ratings.n_items
+    model = len(ratings) * _MODEL_BYTES_A_RATING + ids * _MODEL_BYTES_AN_ID
     require_memory(
-        len(ratings) * _BYTES_A_RATING
-        + (ratings.n_users + ratings.n_items) * len(plan.recommenders) * _BYTES_AN_ID,
+        len(ratings) * _BYTES_A_RATING + len(plan.recommenders) * model,
         f"An audit of {len(ratings):,} ratings with {count(len(plan.recommenders), 'recommender')}",
         "Audit one --recommender at a time, or a part of the file such as the latest ratings.",
     )

@@ -1,6 +1,7 @@
 """Item-based collaborative filtering with adjusted cosine similarity."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -90,20 +91,16 @@ class ItemKNNModel(NeighbourhoodModel):
         raters = self._raters(items, audience.peers, are_new=known is not UNKNOWN)
         baseline, held = self._offsets(audience, items)
         ballot = Ballot(held, items, raters, known, self.recommender.k)
+        answer = partial(self.answer, baseline, items=items)
         moved = np.flatnonzero(raters.columns.lengths()[items])
         is_asked_again = len(users) <= _FEW_USERS or len(items) <= _FEW_ITEMS
         is_kept = known is not UNKNOWN and is_asked_again and self.recommender.baseline == "user"
         if len(moved) == len(items) or not is_kept:
-            return ballot, lambda votes: self.answer(baseline, votes, items)
+            return ballot, answer
         # An item that no newcomer rated keeps its votes.
-        key, unattacked = (
-            (self.cache_key(users), items.tobytes()),
-            ballot._replace(raters=raters.nobody()),
-        )
-        before = self._votes.get(key, lambda: count_votes([unattacked])[0])
-        return ballot.on(moved), lambda new: self.answer(
-            baseline, before.updated(moved, new), items
-        )
+        key, nobody = (self.cache_key(users), items.tobytes()), raters.nobody()
+        before = self._votes.get(key, lambda: count_votes([ballot._replace(raters=nobody)])[0])
+        return ballot.on(moved), lambda votes: answer(before.updated(moved, votes))
 
     def _offsets(self, audience: _Audience, items: Indices) -> tuple[Floats, Rows]:
         means, peers, ratings = audience
@@ -165,18 +162,12 @@ class _Batch(NamedTuple):
         return np.array([grid.predictions[:, 0] for grid in self._on_targets(users)])
 
     def ranks(self, users: Indices, rivals: Indices, weights: Floats, rated: Bools) -> Floats:
-        each = zip(
-            self.targets.tolist(),
-            self._on_targets(users),
-            _grids(self.models, users, rivals),
-            strict=True,
-        )
-        return np.array(
-            [
-                target_ranks(target, own.scores[:, 0], rivals, others.scores, weights, rated)
-                for target, own, others in each
-            ]
-        )
+        owns, others = self._on_targets(users), _grids(self.models, users, rivals)
+        found = [
+            target_ranks(target, own.scores[:, 0], rivals, rest.scores, weights, rated)
+            for target, own, rest in zip(self.targets.tolist(), owns, others, strict=True)
+        ]
+        return np.array(found)
 
     def _on_targets(self, users: Indices) -> Iterator[Grid]:
         pairs = zip(self.models, self.targets[:, None], strict=True)
