@@ -18,9 +18,9 @@ from shillscope.report.words import count
 
 C = TypeVar("C", bound=Attack | Recommender)
 
-_BYTES_A_RATING = 120
+_BYTES_A_RATING = 140
 """Beyond the data itself, from the peaks in the scale benchmark."""
-_MODEL_BYTES_A_RATING, _MODEL_BYTES_AN_ID = 12, 250
+_MODEL_BYTES_A_RATING, _MODEL_BYTES_AN_ID = 8, 250
 _BYTES_A_FAKE_RATING = 200
 """Building, sorting and injecting, on two threads."""
 
