@@ -152,23 +152,26 @@ def _grids(models: Sequence[ItemKNNModel], users: Indices, items: Indices) -> It
     return (answer(votes) for answer, votes in zip(answers, count_votes(ballots), strict=True))
 
 
-class _Batch(NamedTuple):
+class _Batch:
     """One model under several attacks."""
 
-    models: list[ItemKNNModel]
-    targets: Indices
+    def __init__(self, models: list[ItemKNNModel], targets: Indices) -> None:
+        self._models, self._targets, self._memo = models, targets, Memo(1)
 
     def predictions(self, users: Indices) -> Floats:
         return np.array([grid.predictions[:, 0] for grid in self._on_targets(users)])
 
     def ranks(self, users: Indices, rivals: Indices, weights: Floats, rated: Bools) -> Floats:
-        owns, others = self._on_targets(users), _grids(self.models, users, rivals)
+        owns, others = self._on_targets(users), _grids(self._models, users, rivals)
         found = [
             target_ranks(target, own.scores[:, 0], rivals, rest.scores, weights, rated)
-            for target, own, rest in zip(self.targets.tolist(), owns, others, strict=True)
+            for target, own, rest in zip(self._targets.tolist(), owns, others, strict=True)
         ]
         return np.array(found)
 
-    def _on_targets(self, users: Indices) -> Iterator[Grid]:
-        pairs = zip(self.models, self.targets[:, None], strict=True)
-        return (model.grid(users, target) for model, target in pairs)
+    def _on_targets(self, users: Indices) -> list[Grid]:
+        def score() -> list[Grid]:
+            pairs = zip(self._models, self._targets[:, None], strict=True)
+            return [model.grid(users, target) for model, target in pairs]
+
+        return self._memo.get(users.tobytes(), score)
