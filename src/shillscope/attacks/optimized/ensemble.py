@@ -54,7 +54,7 @@ _SMALL = 0.08
 """Of the users: the most accounts at which a plain design is first tried."""
 _DAMPINGS, _MARGINS = (0, 2, 5, 10, 25, 50, 100, 250), (0.1, 0.3)
 _MOST_RESTARTED, _MOST_ALS_RATINGS = 500_000, 2_000_000
-"""Ratings: the most on which a search starts again, and on which ALS has one at all."""
+"""Ratings: the most on which a search starts again, and on which ALS gets a gradient ascent."""
 _LOOKALIKES = ("user-knn", "item-knn", "mf", "implicit-mf", "ease", "popular")
 
 _NEIGHBOURS = (

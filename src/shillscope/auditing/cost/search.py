@@ -205,7 +205,7 @@ class _Hunt:
             return min(max(known, floor), most)
         start = known or (most if self._best else max(1, most // 8))
         is_lucky = self._best and not known and is_down_to_luck(judge.victim, judge.intent)
-        if is_lucky and most and lead(most) > judge.at_zero / 2:
+        if is_lucky and lead(most) > judge.at_zero / 2:
             counts = np.unique(np.linspace(1, most, _LUCKY_COUNTS).astype(int)).tolist()
             start = next((count for count in counts if lead(count) > 0), start)
         count = fewest(lead, start, most, judge.at_zero)
