@@ -210,14 +210,18 @@ def test_none_found_counts_as_dearest_in_the_quartiles():
 
 
 @pytest.mark.parametrize(
-    ("counts", "words"),
+    ("counts", "start"),
     [
-        ([1, 17], "for at least 1 of the 2 tried"),
+        (
+            [1, 17],
+            "1 fake account can get an item recommended to 10% of users on a, "
+            "for at least 1 of the 2 tried.",
+        ),
         ([1, 9, 17], "9 fake accounts can get a typ"),
     ],
 )
-def test_the_headline_calls_no_lower_median_typical(counts, words):
-    assert verdict.headline(ss.Plan(), costs_of(a=counts), costs_of(a=[1])).count(words) == 1
+def test_the_headline_calls_no_lower_median_typical(counts, start):
+    assert verdict.headline(ss.Plan(), costs_of(a=counts), costs_of(a=[1])).startswith(start)
 
 
 def test_an_item_in_one_list_has_no_reach_to_halve():
